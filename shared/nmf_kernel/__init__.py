@@ -1,0 +1,1 @@
+"""Community detection by non-negative matrix factorisation, on adjacency matrices."""

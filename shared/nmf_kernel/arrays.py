@@ -1,0 +1,64 @@
+"""Array types and the few array helpers that every stage shares."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+#: A dense array or a CSR array.
+Matrix: TypeAlias = Floats | sparse.csr_array
+#: ``indptr``, ``indices`` and ``data``, as compiled code takes a CSR matrix.
+Csr: TypeAlias = tuple[Ints, Ints, Floats]
+
+
+def read_only(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """Return a contiguous read-only view of `array`, copying only to change its type."""
+    view = np.ascontiguousarray(array, dtype=dtype).view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def csr_parts(matrix: sparse.csr_array) -> Csr:
+    """Take a CSR matrix apart for compiled code.
+
+    Numba compiles anew for each index width and for read-only arrays, so all get one type.
+    """
+    return (
+        read_only(matrix.indptr, np.int32),
+        read_only(matrix.indices, np.int32),
+        read_only(matrix.data, np.float64),
+    )
+
+
+def entry_rows(matrix: sparse.csr_array) -> Ints:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def one_hot(labels: Ints, k: int) -> sparse.csr_array:
+    """Return the n x k indicator of `labels`, with an empty row for the label -1."""
+    placed = labels >= 0
+    indptr = np.zeros(len(labels) + 1, np.int32)
+    np.cumsum(placed, out=indptr[1:])
+    columns = labels[placed].astype(np.int32)
+    return sparse.csr_array((np.ones(len(columns)), columns, indptr), shape=(len(labels), k))
+
+
+def strongest(matrix: Matrix) -> Ints:
+    """Return each row's largest column: the lowest on a tie, -1 if none is positive."""
+    if isinstance(matrix, np.ndarray):
+        return np.where(matrix.max(axis=1) > 0, matrix.argmax(axis=1), -1).astype(np.int32)
+    lengths = np.diff(matrix.indptr)
+    filled = np.flatnonzero(lengths)
+    labels = np.full(matrix.shape[0], -1, np.int32)
+    if len(filled):
+        firsts = matrix.indptr[filled]
+        peaks = np.maximum.reduceat(matrix.data, firsts)
+        at_peak = matrix.data == np.repeat(peaks, lengths[filled])
+        lowest = np.minimum.reduceat(np.where(at_peak, matrix.indices, matrix.shape[1]), firsts)
+        labels[filled] = np.where(peaks > 0, lowest, -1)
+    return labels

@@ -1,0 +1,1 @@
+"""The door: edges, matrices, constraints and features are checked here, once."""

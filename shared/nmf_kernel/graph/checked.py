@@ -1,0 +1,134 @@
+"""The checked graph, which all inner code trusts."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Bools, Csr, Floats, Ints, csr_parts
+from nmf_kernel.runtime.compiled import compiled, inlined
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A graph whose matrices are canonical CSR arrays that nothing may write to.
+
+    Canonical means sorted 32-bit indices and finite float64 weights, with no zero, repeated
+    or diagonal entry.
+
+    Attributes
+    ----------
+    nodes : sequence
+        The caller's name for each row.
+    adjacency : csr_array
+        The symmetric weights divided by `scale`; A + A' for a directed graph.
+    arcs : csr_array or None
+        A itself, divided by `scale`, if the graph is directed.
+    scale : float
+        What the caller's weights were divided by.
+    aliases : mapping
+        Further names for rows, such as igraph's vertex names.
+    origin : array or None
+        For a part of a graph, its rows in the whole.
+    """
+
+    nodes: Sequence[Hashable]
+    adjacency: sparse.csr_array
+    arcs: sparse.csr_array | None = None
+    scale: float = 1.0
+    aliases: Mapping[Hashable, int] = field(default_factory=dict)
+    origin: Ints | None = None
+
+    @property
+    def n(self) -> int:
+        """The number of nodes, isolated ones included."""
+        return self.adjacency.shape[0]
+
+    @property
+    def directed_adjacency(self) -> sparse.csr_array:
+        """The matrix that an asymmetric model factorises."""
+        return self.adjacency if self.arcs is None else self.arcs
+
+    @cached_property
+    def weight_range(self) -> tuple[float, float]:
+        """The least and the greatest entry of `adjacency`."""
+        weights = self.adjacency.data
+        return (float(weights.min()), float(weights.max())) if len(weights) else (1.0, 1.0)
+
+    @property
+    def weighted(self) -> bool:
+        """Whether any entry of `adjacency` differs from 1."""
+        return self.weight_range != (1.0, 1.0)
+
+    @property
+    def signed(self) -> bool:
+        """Whether any entry of `adjacency` is negative."""
+        return self.weight_range[0] < 0
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """The row sums of `adjacency`."""
+        if self.weighted:
+            return self.adjacency @ np.ones(self.n)
+        return np.diff(self.adjacency.indptr).astype(np.float64)
+
+    @cached_property
+    def linked(self) -> Bools:
+        """Which nodes have an edge."""
+        return np.diff(self.adjacency.indptr) > 0
+
+    @cached_property
+    def components(self) -> Ints:
+        """Each node's connected component, numbered in the order of their first nodes."""
+        components = np.arange(self.n, dtype=np.int32)
+        _label_components(csr_parts(self.adjacency), components)
+        return components
+
+    @cached_property
+    def positive(self) -> "Graph":
+        """The graph of the positive edges."""
+        if not self.signed:
+            return self
+        return Graph(self.nodes, self.adjacency.maximum(0), scale=self.scale, origin=self.origin)
+
+    def restrict(self, rows: Ints) -> "Graph":
+        """Return the subgraph on `rows`, which are in increasing order."""
+        return Graph(
+            [self.nodes[row] for row in rows.tolist()],
+            self.adjacency[rows][:, rows],
+            None if self.arcs is None else self.arcs[rows][:, rows],
+            self.scale,
+            origin=rows if self.origin is None else self.origin[rows],
+        )
+
+
+@inlined
+def _root(parents: Ints, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@compiled
+def _label_components(adjacency: Csr, parents: Ints) -> None:
+    """Union-find on the lower triangle: SciPy's search would copy and transpose the matrix."""
+    indptr, indices, _ = adjacency
+    for node in range(len(parents)):
+        root = node
+        for entry in range(indptr[node], indptr[node + 1]):
+            if indices[entry] > node:
+                break
+            if parents[indices[entry]] != root:
+                other = _root(parents, np.intp(indices[entry]))
+                parents[max(root, other)] = min(root, other)
+                root = min(root, other)
+    count = 0
+    for node in range(len(parents)):
+        if parents[node] == node:
+            parents[node] = count
+            count += 1
+        else:
+            parents[node] = parents[parents[node]]

@@ -1,0 +1,115 @@
+"""What the stages of a fit hand to each other: a problem, a start and a solution."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from nmf_kernel.arrays import Bools, Floats, Ints, Matrix, one_hot, strongest
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.graph.constraints import Constraints
+from nmf_kernel.runtime.progress import Progress
+from nmf_kernel.runtime.workers import Workers
+
+if TYPE_CHECKING:
+    from nmf_kernel.graph.features import Features
+    from nmf_kernel.similarity import DataMatrix, Similarity
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A checked graph with the checked shared options. None leaves a choice to the method."""
+
+    graph: Graph
+    k: int | None = None
+    resolution: float = 1.0
+    similarity: "Similarity | None" = None
+    constraints: Constraints | None = None
+    features: "Features | None" = None
+    max_iter: int | None = None
+    tol: float | None = None
+    workers: Workers = field(default_factory=Workers)
+    progress: Progress = field(default_factory=Progress)
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Where a solver begins.
+
+    Attributes
+    ----------
+    membership : (n, k) dense or CSR array
+        Non-negative, in any scale, and perhaps with empty rows. Solvers do not write to it.
+    informed : bool
+        False if `membership` is mere noise.
+    pinned : array or None
+        For each node the column that has to end as its strongest, or -1. Pins carry hard
+        constraints, and keep a reseeded column alive.
+    """
+
+    membership: Matrix
+    informed: bool = True
+    pinned: Ints | None = None
+
+    @classmethod
+    def from_labels(cls, labels: Ints, pinned: Ints | None = None) -> "Start":
+        """Start from a partition, in which -1 marks a node without a community."""
+        return cls(one_hot(labels, int(labels.max()) + 1), pinned=pinned)
+
+    @property
+    def k(self) -> int:
+        """The number of columns."""
+        return self.membership.shape[1]
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each node's strongest column, or -1."""
+        return strongest(self.membership)
+
+
+class StopReason(StrEnum):
+    """Why a solver stopped."""
+
+    #: The objective's relative change fell to `tol`.
+    TOLERANCE = "tolerance"
+    #: No step was left that lowers the objective.
+    STATIONARY = "stationary"
+    #: The iterations ran out first.
+    MAX_ITER = "max_iter"
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Fitted factors, and what the read-out needs of them.
+
+    Attributes
+    ----------
+    factors : dict
+        The arrays by their letters. "H" and "W" are n x k, and "S" is k x k.
+    strengths : (n, k) dense or CSR array
+        How much of each node each community explains, free of the factors' arbitrary column
+        scales: for W H', H times W's column sums. A row's largest entry is the node's label.
+    objective : array
+        Its value at the start and after each iteration.
+    outliers : array or None
+        Nodes that the model itself declares to be in no community.
+    """
+
+    factors: dict[str, Matrix]
+    strengths: Matrix
+    objective: Floats
+    stop_reason: StopReason
+    outliers: Bools | None = None
+
+
+class Model(Protocol):
+    """A method applied to one problem: its data matrix is built, and serves every restart."""
+
+    @property
+    def matrix(self) -> "DataMatrix":
+        """The matrix that is factorised."""
+
+    def solve(self, start: Start, rng: np.random.Generator) -> Solution:
+        """Fit the factors, leaving the model as it was: restarts share it across threads."""

@@ -1,0 +1,1 @@
+"""What every stage runs on: compilation, threads, memory limits and progress."""

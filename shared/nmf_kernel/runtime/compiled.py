@@ -1,0 +1,55 @@
+"""How loops that NumPy cannot express are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels release the interpreter and run on `Workers`: Numba's own thread pools do not survive
+# a fork or two calling threads. Callers allocate, so kernels need no reference counting, which
+# would cost an atomic operation per array and call, and much of the time to compile.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    try:
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # No cache folder can be written.
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a kernel on first use. It may slice arrays, but not allocate or return them."""
+    return _compile(function)
+
+
+def vectorised(function: Function) -> Function:
+    """Compile a kernel whose sums may be reordered, so that they use vector instructions."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into the kernels that call it. Python cannot call it."""
+    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """Ask the processor for ``array.flat[index]`` ahead of its use; any index is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        flag = cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_in_all_caches, is_data = flag(0), flag(3), flag(1)
+        builder.call(function, [address, for_reading, keep_in_all_caches, is_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate

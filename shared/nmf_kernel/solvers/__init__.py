@@ -1,0 +1,1 @@
+"""The two solvers, and the stopping rule that they share."""

@@ -1,0 +1,1 @@
+"""The solver on sparse rows, whose sweeps cost the same whatever k is."""
