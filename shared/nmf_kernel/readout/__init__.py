@@ -1,0 +1,1 @@
+"""From fitted factors to partitions, covers, edge communities and roles."""

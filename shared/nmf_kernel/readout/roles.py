@@ -1,0 +1,67 @@
+"""What each node is to its community, and how much it joins it to others."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Bools, Floats, Ints, entry_rows, one_hot
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.readout.strengths import row_shares
+
+ROLES = ("outlier", "bridge", "hub", "member")
+#: A hub's degree inside its community is at least this many times the members' mean.
+HUB_RATIO = 2
+#: A bridge has this many neighbours in one other community, and gives that community
+#: this share of the weight that it gives its own.
+BRIDGE_NEIGHBOURS, BRIDGE_SHARE = 3, 1 / 3
+
+
+class NodeRole(NamedTuple):
+    """A node's role, which is "hub", "member", "bridge" or "outlier", and its bridge score."""
+
+    role: str
+    bridge_score: float
+
+
+def find_roles(
+    graph: Graph, membership: sparse.csr_array, labels: Ints, cover: sparse.csr_array
+) -> tuple[Ints, Floats]:
+    """Return each node's index into `ROLES`, the first that applies, and its bridge score."""
+    adjacency = graph.positive.adjacency
+    own = one_hot(labels, cover.shape[1])
+    reach = adjacency @ own
+    inside = reach.multiply(own).sum(axis=1)
+    held = np.diff(cover.indptr)
+    outliers = (held == 0) | (np.diff(membership.indptr) == 0) | ~graph.linked
+    bridges = (held > 1) | _tied_to_another(adjacency, own, reach, inside)
+    means = np.bincount(labels, inside)[labels] / np.bincount(labels)[labels]
+    hubs = (inside > 0) & (inside >= HUB_RATIO * means)
+    roles = np.select([outliers, bridges, hubs], [0, 1, 2], 3)
+    return roles, _bridge_scores(membership, reach, np.diff(adjacency.indptr))
+
+
+def _tied_to_another(
+    adjacency: sparse.csr_array, own: sparse.csr_array, reach: sparse.csr_array, inside: Floats
+) -> Bools:
+    # Both products have the same structure, so their entries line up.
+    neighbours = adjacency.sign() @ own
+    rows = entry_rows(reach)
+    tied = (neighbours.data >= BRIDGE_NEIGHBOURS) & (reach.data >= BRIDGE_SHARE * inside[rows])
+    tied &= reach.indices != own.indices[rows]
+    return np.bincount(rows[tied], minlength=len(inside)) > 0
+
+
+def _bridge_scores(
+    membership: sparse.csr_array, reach: sparse.csr_array, neighbours: Ints
+) -> Floats:
+    """Return (1 - sum_c p_c^2) (1 - 1 / sqrt(neighbours)).
+
+    p is the mean of the node's membership and of where its edges go: sparse factors put the
+    edges between communities down to chance, and the edges alone cannot tell chance from overlap.
+    """
+    widened = membership.copy()
+    widened.resize(reach.shape)
+    shares = row_shares(widened + row_shares(reach))
+    spread = np.maximum(1 - shares.power(2).sum(axis=1), 0)
+    return spread * (1 - 1 / np.sqrt(np.maximum(neighbours, 1)))

@@ -1,0 +1,113 @@
+"""Overlap rules: ``rule(graph, strengths, labels, workers)`` marks the nodes' communities.
+
+A rule returns a boolean n x k matrix and may leave nodes out; `covers` completes it.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Bools, Floats, Ints, Matrix, entry_rows
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.readout.links import explained_weights, link_labels, weights_to_stronger
+from nmf_kernel.readout.strengths import in_edge_units, row_peaks, symmetric_factor, with_values
+from nmf_kernel.runtime.workers import Workers
+
+#: A further community has to explain this much of what the node's best one explains.
+MIN_EDGE_SHARE = 1 / 3
+
+
+def threshold(
+    graph: Graph, strengths: sparse.csr_array, labels: Ints, workers: Workers, share: float = 0.5
+) -> sparse.csr_array:
+    """Keep the memberships that reach `share` of the node's strongest."""
+    return with_values(strengths, strengths.data >= share * row_peaks(strengths, strengths.data))
+
+
+def density_threshold(
+    graph: Graph, strengths: sparse.csr_array, labels: Ints, workers: Workers
+) -> sparse.csr_array:
+    """Keep the entries of F whose square reaches the graph's density, as BigCLAM does."""
+    factor = symmetric_factor(strengths)
+    return with_values(factor, factor.data >= np.sqrt(graph.degrees.sum()) / graph.n)
+
+
+def links(
+    graph: Graph, strengths: sparse.csr_array, labels: Ints, workers: Workers
+) -> sparse.csr_array:
+    """Put each node in the communities of its edges."""
+    edge_labels = link_labels(graph, strengths, labels, workers)
+    rows = entry_rows(graph.adjacency)
+    further = (edge_labels >= 0) & (edge_labels != labels[rows])
+    places = rows[further], edge_labels[further]
+    return sparse.csr_array((further[further], places), shape=strengths.shape)
+
+
+def expected_edges(
+    graph: Graph, strengths: sparse.csr_array, labels: Ints, workers: Workers
+) -> sparse.csr_array:
+    """Fill each community, strongest node first, until it holds the edges that F expects of it.
+
+    After Li, Xie, Xin and Mo (2018), with two repairs: only the edges among the members count,
+    and a member must owe the community `MIN_EDGE_SHARE` of what it owes its best one.
+    """
+    factor = symmetric_factor(in_edge_units(graph, strengths))
+    explained = explained_weights(graph, factor, workers)
+    kept = (explained > 0) & (explained >= MIN_EDGE_SHARE * row_peaks(factor, explained))
+    if (kept & (factor.indices != labels[entry_rows(factor)])).any():
+        kept &= _nearest_to_expected(factor, weights_to_stronger(graph, factor, workers))
+    return with_values(factor, kept)
+
+
+def literal_expected_edges(
+    graph: Graph, strengths: sparse.csr_array, labels: Ints, workers: Workers
+) -> sparse.csr_array:
+    """Apply `expected_edges` as published, where a member brings half of its whole degree."""
+    factor = symmetric_factor(in_edge_units(graph, strengths))
+    return with_values(factor, _nearest_to_expected(factor, graph.degrees[entry_rows(factor)] / 2))
+
+
+def degree_budget(
+    graph: Graph, strengths: sparse.csr_array, labels: Ints, workers: Workers
+) -> sparse.csr_array:
+    """Fill each community, strongest node first, until the degrees reach its total strength.
+
+    This is CDNMF's rule (Cao, Wang, Jin, Cao and He, 2013).
+    """
+    return with_values(strengths, _within_degree_budget(graph, strengths))
+
+
+def outside_budget(graph: Graph, strengths: Matrix) -> Bools:
+    """Return CDNMF's outliers: the nodes that `degree_budget` puts in no community."""
+    matrix = sparse.csr_array(strengths)
+    taken = entry_rows(matrix)[_within_degree_budget(graph, matrix)]
+    return np.bincount(taken, minlength=graph.n) == 0
+
+
+def _within_degree_budget(graph: Graph, strengths: sparse.csr_array) -> Bools:
+    if not strengths.data.any():
+        return np.zeros(strengths.nnz, bool)
+    budgets = strengths.sum(axis=0)
+    # A data matrix of a smaller scale than the graph's would make outliers of most nodes.
+    budgets *= max(graph.degrees.sum() / budgets.sum(), 1)
+    spent = _spent_before(strengths, graph.degrees[entry_rows(strengths)])
+    return (strengths.data > 0) & (spent < budgets[strengths.indices])
+
+
+def _nearest_to_expected(factor: sparse.csr_array, gains: Floats) -> Bools:
+    """Mark in each column the leading entries whose `gains` come nearest to its expected edges.
+
+    Entries that gain nothing count as leading until the expectation is passed.
+    """
+    expected = factor.sum(axis=0) ** 2 / 2
+    return _spent_before(factor, gains) + gains / 2 < expected[factor.indices]
+
+
+def _spent_before(matrix: sparse.csr_array, costs: Floats) -> Floats:
+    """Sum for each entry the `costs` of those above it in its column; ties go to the lower row."""
+    order = np.lexsort((-matrix.data, matrix.indices))
+    running = np.cumsum(costs[order]) - costs[order]
+    lengths = np.bincount(matrix.indices)
+    lengths = lengths[lengths > 0]
+    spent = np.empty(len(order))
+    spent[order] = running - np.repeat(running[np.cumsum(lengths) - lengths], lengths)
+    return spent

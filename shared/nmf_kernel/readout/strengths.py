@@ -1,0 +1,61 @@
+"""The sparse matrix of strengths from which everything is read, and its scalings."""
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Bools, Floats, Ints, Matrix, entry_rows
+from nmf_kernel.graph.checked import Graph
+
+
+def with_values(matrix: sparse.csr_array, values: Floats | Bools) -> sparse.csr_array:
+    """Return a new matrix with `values` in place of the stored entries, and zeros dropped."""
+    result = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape, copy=True)
+    result.eliminate_zeros()
+    return result
+
+
+def row_peaks(matrix: sparse.csr_array, values: Floats) -> Floats:
+    """Return for each stored entry the largest of `values` in its row."""
+    lengths = np.diff(matrix.indptr)
+    filled = lengths > 0
+    return np.repeat(np.maximum.reduceat(values, matrix.indptr[:-1][filled]), lengths[filled])
+
+
+def row_shares(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Return a matrix of positive entries with each row divided by its sum."""
+    return with_values(matrix, matrix.data / matrix.sum(axis=1)[entry_rows(matrix)])
+
+
+def local_strengths(graph: Graph, strengths: Matrix, labels: Ints) -> sparse.csr_array:
+    """Return the positive strengths in communities that label a node of the same component.
+
+    Dense solvers leave traces in the other columns, which no edge can support.
+    """
+    matrix = sparse.csr_array(strengths, dtype=np.float64)
+    kept = matrix.data > 0
+    if len(kept) and graph.components.any():
+        rows = entry_rows(matrix)
+        doubtful = np.flatnonzero(kept & (matrix.indices != labels[rows]))
+        offsets = graph.components * np.int64(max(matrix.shape[1], labels.max() + 1))
+        places = offsets[rows[doubtful]] + matrix.indices[doubtful]
+        kept[doubtful] = np.isin(places, offsets + labels)
+    matrix = with_values(matrix, np.where(kept, matrix.data, 0))
+    matrix.sort_indices()
+    return matrix
+
+
+def in_edge_units(graph: Graph, strengths: sparse.csr_array) -> sparse.csr_array:
+    """Rescale the strengths so that those of each component add up to its degrees.
+
+    Components may have been fitted apart, on data matrices of different scales.
+    """
+    components = graph.components[entry_rows(strengths)]
+    volumes = np.bincount(graph.components, graph.degrees)
+    shares = strengths.data / np.bincount(components, strengths.data)[components]
+    return with_values(strengths, shares * volumes[components])
+
+
+def symmetric_factor(strengths: sparse.csr_array) -> sparse.csr_array:
+    """Return the F whose strengths these are: F F' is the model, and M = F diag(F' 1)."""
+    totals = strengths.sum(axis=0)
+    return with_values(strengths, strengths.data / np.sqrt(totals)[strengths.indices])

@@ -1,0 +1,235 @@
+"""The result of a fit. Whatever is derived from the factors is computed when first asked for."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Floats, Ints, Matrix, entry_rows
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.graph.constraints import Constraints
+from nmf_kernel.problem import Solution, StopReason
+from nmf_kernel.readout.covers import Rule, check_rule, cover_matrix
+from nmf_kernel.readout.groups import cover_groups, cut, label_groups, node_sets
+from nmf_kernel.readout.roles import ROLES, NodeRole, find_roles
+from nmf_kernel.readout.strengths import local_strengths, row_shares
+from nmf_kernel.runtime.workers import Workers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit:
+    """Fitted factors, and the communities that are read from them.
+
+    Attributes
+    ----------
+    method : str
+        The method that ran.
+    k : int
+        The number of communities, isolated nodes aside.
+    labels : array
+        Each node's community, in the order of `nodes`. Community 0 is the largest, and isolated
+        nodes are numbered from `k` upward.
+    rule : str, float or callable
+        The method's own overlap rule.
+
+    Examples
+    --------
+    >>> import numpy as np, nmf_kernel
+    >>> two_cliques = np.kron(np.eye(2), np.ones((3, 3)))
+    >>> fit = nmf_kernel.fit(two_cliques, seed=0)
+    >>> fit.partition()
+    [{0, 1, 2}, {3, 4, 5}]
+    >>> fit.roles()[0]
+    NodeRole(role='member', bridge_score=0.0)
+    """
+
+    graph: Graph
+    method: str
+    k: int
+    labels: Ints
+    solution: Solution
+    constraints: Constraints | None = None
+    n_jobs: int | None = -1
+    rule: Rule = "expected_edges"
+
+    @property
+    def nodes(self) -> Sequence[Hashable]:
+        """The nodes, in the order of the rows of every array."""
+        return self.graph.nodes
+
+    @property
+    def factors(self) -> dict[str, Matrix]:
+        """The fitted arrays by their letters: "H", and "W" or "S" where the model has them."""
+        return self.solution.factors
+
+    @property
+    def objective(self) -> Floats:
+        """The objective at the start and after each iteration."""
+        return self.solution.objective
+
+    @property
+    def stop_reason(self) -> StopReason:
+        """Why the solver stopped; equal to "tolerance", "stationary" or "max_iter"."""
+        return self.solution.stop_reason
+
+    @property
+    def converged(self) -> bool:
+        """Whether the solver finished before its iterations ran out."""
+        return self.stop_reason != StopReason.MAX_ITER
+
+    @cached_property
+    def membership(self) -> sparse.csr_array:
+        """The n x k shares. A row sums to 1, or is empty if the factors do not reach the node."""
+        return row_shares(self._strengths)
+
+    @cached_property
+    def names(self) -> dict[int, Hashable]:
+        """The `known` label of each community that has one; the commonest, if it has several."""
+        if self.constraints is None or not self.constraints.names:
+            return {}
+        known = self.constraints.known
+        named = np.flatnonzero(known >= 0)
+        votes = sparse.csr_array((np.ones(len(named)), (self.labels[named], known[named])))
+        winners = np.ravel(votes.argmax(axis=1))
+        communities = np.flatnonzero(np.diff(votes.indptr)).tolist()
+        return {community: self.constraints.names[winners[community]] for community in communities}
+
+    def partition(self) -> Any:
+        """Return each node in one community, largest first, as the host's own type."""
+        return self._as_partition()
+
+    def cover(self, rule: Rule | None = None) -> Any:
+        """Return overlapping communities, largest first, as the host's own type.
+
+        Every node is in one at least, and none is empty or repeated.
+
+        Parameters
+        ----------
+        rule : {"expected_edges", "likelihood", "threshold", "links"} or float, optional
+            The method's own by default. A float in (0, 1) keeps the memberships that reach
+            that share of the node's strongest.
+        """
+        return self._as_cover(cover_groups(self.cover_matrix(rule)))
+
+    def cover_matrix(self, rule: Rule | None = None) -> sparse.csr_array:
+        """Return the cover as a boolean matrix of nodes by communities, numbered as in `labels`.
+
+        The row of a node that the model declares an outlier is empty.
+        """
+        outliers = np.zeros(self.graph.n, bool)
+        if self.solution.outliers is not None:
+            free = True if self.constraints is None else self.constraints.groups < 0
+            outliers = self.solution.outliers & free & (self.labels < self.k)
+        chosen = check_rule(rule, "rule") or self.rule
+        with Workers(self.n_jobs) as workers:
+            return cover_matrix(chosen, self.graph, self._strengths, self.labels, outliers, workers)
+
+    def edge_communities(self) -> Any:
+        """Return a dict from each edge ``(u, v)`` to the community that explains most of it.
+
+        An edge that none explains, because it is negative or its ends share no community, gets
+        -1. In an undirected graph `u` comes before `v` in `nodes`.
+        """
+        arcs = self.graph.directed_adjacency
+        tails, heads = entry_rows(arcs), arcs.indices
+        if self.graph.arcs is None:
+            tails, heads = tails[tails < heads], heads[tails < heads]
+        ends = (map(self.nodes.__getitem__, rows.tolist()) for rows in (tails, heads))
+        edges = zip(*ends, strict=True)
+        return dict(zip(edges, self._edge_labels(tails, heads).tolist(), strict=True))
+
+    def roles(self) -> dict[Any, NodeRole]:
+        """Return each node's role and bridge score.
+
+        The role is the first that applies of "outlier" (isolated, or not placed by the model),
+        "bridge" (in several communities, or strongly tied to another), "hub" (twice its
+        community's mean degree inside it) and "member". The score, in [0, 1), grows with how
+        evenly the node is spread over communities, and with how many neighbours show that.
+        """
+        _, roles, scores = self._profile
+        return dict(zip(self.nodes, map(NodeRole, roles, scores.tolist()), strict=True))
+
+    def to_dict(self) -> dict[Any, int]:
+        """Return a dict from node to label."""
+        return dict(zip(self.nodes, self.labels.tolist(), strict=True))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a table indexed by node.
+
+        Its columns are `community`, `strength` (the node's share in that community),
+        `communities` (a tuple of all that the cover gives it), `role` and `bridge_score`.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._columns(), pd.Index(self.nodes, name="node", tupleize_cols=False))
+
+    def node_attributes(self, prefix: str = "") -> dict[str, list[Any]]:
+        """Return the columns of `to_pandas` as plain scalars, which graph file formats can hold.
+
+        `communities` becomes text such as ``"0,3"``, and `prefix` goes before each name.
+        """
+        columns = self._columns()
+        columns["communities"] = [",".join(map(str, held)) for held in columns["communities"]]
+        return {prefix + name: values for name, values in columns.items()}
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}(method={self.method!r}, k={self.k}, nodes={self.graph.n}, "
+            f"iterations={max(len(self.objective) - 1, 0)}, converged={self.converged})"
+        )
+
+    def _repr_html_(self) -> str:
+        from nmf_kernel.readout.summary import summary_html
+
+        return summary_html(self)
+
+    def _as_partition(self) -> Any:
+        return node_sets(self.nodes, label_groups(self.labels))
+
+    def _as_cover(self, communities: list[list[int]]) -> Any:
+        return node_sets(self.nodes, communities)
+
+    def _edge_labels(self, tails: Ints, heads: Ints) -> Ints:
+        """Return the communities of pairs of rows: a loop has its node's, a non-edge -1."""
+        from nmf_kernel.readout.links import link_labels
+
+        adjacency = self.graph.adjacency
+        if not len(tails):
+            return np.empty(0, np.int32)
+        with Workers(self.n_jobs) as workers:
+            links = link_labels(self.graph, self._strengths, self.labels, workers)
+        shifted = sparse.csr_array(
+            (links + 1, adjacency.indices, adjacency.indptr), adjacency.shape
+        )
+        return np.where(tails == heads, self.labels[tails], np.ravel(shifted[tails, heads]) - 1)
+
+    @cached_property
+    def _strengths(self) -> sparse.csr_array:
+        return local_strengths(self.graph, self.solution.strengths, self.labels)
+
+    @cached_property
+    def _profile(self) -> tuple[sparse.csr_array, list[str], Floats]:
+        """The cover by the method's own rule, and the roles and bridge scores that follow."""
+        cover = self.cover_matrix()
+        roles, scores = find_roles(self.graph, self.membership, self.labels, cover)
+        return cover, np.array(ROLES, object)[roles].tolist(), scores
+
+    def _columns(self) -> dict[str, list[Any]]:
+        cover, roles, scores = self._profile
+        rows = entry_rows(self.membership)
+        own = self.membership.indices == self.labels[rows]
+        strength = np.zeros(self.graph.n)
+        strength[rows[own]] = self.membership.data[own]
+        return {
+            "community": self.labels.tolist(),
+            "strength": strength.tolist(),
+            "communities": list(map(tuple, cut(cover.indices, cover.indptr))),
+            "role": list(roles),
+            "bridge_score": scores.tolist(),
+        }
