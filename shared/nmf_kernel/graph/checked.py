@@ -46,6 +46,11 @@ class Graph:
         """The number of nodes, isolated ones included."""
         return self.adjacency.shape[0]
 
+    @cached_property
+    def rows(self) -> Mapping[Hashable, int]:
+        """The row of each node and alias."""
+        return {**self.aliases, **dict(zip(self.nodes, range(self.n), strict=True))}
+
     @property
     def directed_adjacency(self) -> sparse.csr_array:
         """The matrix that an asymmetric model factorises."""
@@ -62,10 +67,11 @@ class Graph:
         """Whether any entry of `adjacency` differs from 1."""
         return self.weight_range != (1.0, 1.0)
 
-    @property
+    @cached_property
     def signed(self) -> bool:
-        """Whether any entry of `adjacency` is negative."""
-        return self.weight_range[0] < 0
+        """Whether any weight is negative, even that of an arc which its opposite outweighs."""
+        negative_arc = self.arcs is not None and self.arcs.data.min(initial=0) < 0
+        return bool(negative_arc or self.weight_range[0] < 0)
 
     @cached_property
     def degrees(self) -> Floats:
