@@ -1,0 +1,125 @@
+"""Committing proposed rows, which one thread does, and only where the objective falls."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nmf_kernel.arrays import Bools, Floats, Ints
+from nmf_kernel.runtime.compiled import inlined, prefetch
+from nmf_kernel.solvers.rows.factor import Rows
+from nmf_kernel.solvers.rows.gram import Gram, add_entry, prefetch_pair, slot_of
+from nmf_kernel.solvers.rows.proposals import Proposals, Terms
+
+#: A fall below this share of its own terms is rounding error, on which ties would flip for ever.
+_ROUNDING = 1e-12
+
+
+class Ledger(NamedTuple):
+    """What commits keep up to date besides the rows and their Gram matrices.
+
+    Attributes
+    ----------
+    waiting : (n,) array
+        The nodes that are due a visit.
+    pending : (n,) array
+        The index of a node's proposal in this round, or -1.
+    objective : (1,) array
+    """
+
+    waiting: Bools
+    pending: Ints
+    objective: Floats
+
+
+@inlined
+def prefetch_commit(node: int, terms: Terms, gram: Gram, proposals: Proposals, item: int) -> None:
+    """Fetch what committing a later proposal will read."""
+    indptr, indices, _ = terms.matrix
+    if proposals.sizes[item]:
+        prefetch(indices, indptr[node])
+        prefetch(indices, indptr[node + 1] - 1)
+        prefetch(terms.masses, node * terms.masses.shape[1])
+        prefetch(terms.diagonal, node)
+    for a in range(proposals.sizes[item]):
+        for b in range(a):
+            p, q = np.intp(proposals.columns[item, a]), np.intp(proposals.columns[item, b])
+            prefetch_pair(gram, p, q)
+
+
+@inlined
+def _change(node: int, terms: Terms, gram: Gram, proposals: Proposals, item: int) -> float:
+    """Return the objective's exact change under a proposal, or 0 if rounding could explain it."""
+    columns, before, after = proposals.columns[item], proposals.before[item], proposals.after[item]
+    change = -4 * proposals.drive[item]
+    noise, norm_before, norm_after = abs(change), 0.0, 0.0
+    for a in range(proposals.sizes[item]):
+        norm_before += before[a] ** 2
+        norm_after += after[a] ** 2
+        for b in range(a + 1):
+            product = after[a] * after[b] - before[a] * before[b]
+            if product == 0:
+                continue
+            p, q = np.intp(columns[a]), np.intp(columns[b])
+            slot = slot_of(gram, p, q) if a != b else 0
+            for layer in range(len(terms.coefficients)):
+                entry = gram.pairs[slot, 1 + layer] if a != b else gram.diagonal[p, layer]
+                step = product * terms.masses[node, layer]
+                term = terms.coefficients[layer] * step * (2 * entry + step) * (1 + (a != b))
+                change += term
+                noise += abs(term)
+    if terms.simplex and norm_before == 0:  # The node leaves a community of its own.
+        norm_before = 1.0
+        for layer in range(len(terms.coefficients)):
+            change -= terms.coefficients[layer] * terms.masses[node, layer] ** 2
+    change -= 2 * terms.diagonal[node] * (norm_after - norm_before)
+    return change if abs(change) > _ROUNDING * noise else 0.0
+
+
+@inlined
+def _overlap(proposals: Proposals, item: int, other: int) -> float:
+    """Return the inner product of two proposals' steps."""
+    sizes, columns, before, after, _ = proposals
+    total = 0.0
+    for a in range(sizes[item]):
+        for b in range(sizes[other]):
+            if columns[item, a] == columns[other, b]:
+                total += (after[item, a] - before[item, a]) * (after[other, b] - before[other, b])
+    return total
+
+
+@inlined
+def commit(
+    node: int, terms: Terms, rows: Rows, gram: Gram, ledger: Ledger, proposals: Proposals, item: int
+) -> None:
+    """Adopt a proposal if it lowers the objective now, and tell the node's neighbours."""
+    change = _change(node, terms, gram, proposals, item)
+    if change >= 0:
+        # Overtaken by the round's earlier commits, it gets another turn.
+        ledger.waiting[node] |= change > 0 and item > 0
+        return
+    ledger.objective[0] += change
+    columns, before, after = proposals.columns[item], proposals.before[item], proposals.after[item]
+    filled, moved, total = 0, 0.0, 0.0
+    for slot in range(rows.columns.shape[1]):
+        rows.columns[node, slot], rows.values[node, slot] = -1, 0
+    for a in range(proposals.sizes[item]):
+        moved += abs(after[a] - before[a])
+        total += after[a]
+        if after[a] > 0:
+            rows.columns[node, filled], rows.values[node, filled] = columns[a], after[a]
+            filled += 1
+        for b in range(a + 1):
+            product = after[a] * after[b] - before[a] * before[b]
+            if product != 0:
+                p, q = np.intp(columns[a]), np.intp(columns[b])
+                add_entry(gram, p, q, product, terms.masses, node)
+
+    wakes = moved > terms.slack * total
+    indptr, indices, data = terms.matrix
+    for entry in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
+        other = np.uint32(indices[entry])
+        ledger.waiting[other] |= wakes
+        # A later proposal of this round was made before this row changed.
+        later = np.intp(ledger.pending[other])
+        if later > item:
+            proposals.drive[later] += data[entry] * _overlap(proposals, item, later)

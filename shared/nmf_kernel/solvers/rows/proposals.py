@@ -1,0 +1,220 @@
+"""Proposing a row of a quadratic model from a frozen state, which any thread may do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nmf_kernel.arrays import Bools, Csr, Floats, Ints
+from nmf_kernel.runtime.compiled import inlined, prefetch
+from nmf_kernel.solvers.rows.factor import Rows
+from nmf_kernel.solvers.rows.gram import Gram, prefetch_pair, slot_of
+from nmf_kernel.solvers.rows.row_step import improve_row, shorten_row
+
+#: How many columns may enter a row at one visit.
+NEWCOMERS = 2
+#: A pinned entry that would vanish keeps this share of its value, and so stays the strongest.
+_PINNED_FLOOR = 0.5
+_PREFETCHED_NEIGHBOURS = 48
+
+
+class Terms(NamedTuple):
+    """A `Quadratic` as compiled code takes it, with the rules for its rows.
+
+    A column enters a row only if its pull exceeds `entry` times the row's greatest, and a row
+    wakes its neighbours only if more than the share `slack` of it moved.
+    """
+
+    matrix: Csr
+    diagonal: Floats
+    masses: Floats
+    coefficients: Floats
+    pinned: Bools
+    simplex: bool
+    entry: float
+    slack: float
+
+
+class Proposals(NamedTuple):
+    """New rows: for each, `sizes` columns with their values before and after.
+
+    `drive` is b'(after - before), where b is the sum of the other rows weighted by M.
+    """
+
+    sizes: Ints
+    columns: Ints
+    before: Floats
+    after: Floats
+    drive: Floats
+
+
+class Scratch(NamedTuple):
+    """Working space, by thread. `pull` and `seen` are all zero between visits."""
+
+    pull: Floats
+    seen: Ints
+    touched: Ints
+    local: Floats
+
+
+def empty_proposals(count: int, width: int) -> Proposals:
+    """Return room for `count` proposals."""
+    shape = count, width + NEWCOMERS
+    sizes, columns = np.zeros(count, np.int32), np.zeros(shape, np.int32)
+    return Proposals(sizes, columns, np.zeros(shape), np.zeros(shape), np.zeros(count))
+
+
+def empty_scratch(threads: int, k: int, width: int) -> Scratch:
+    """Return working space, padded so that no two threads write to one cache line."""
+    shape, size = (threads, k + 64), width + NEWCOMERS
+    local = np.zeros((threads, size + 4, size))
+    return Scratch(np.zeros(shape), np.zeros(shape, np.int8), np.zeros(shape, np.int32), local)
+
+
+@inlined
+def prefetch_ahead(nodes: Ints, item: int, last: int, terms: Terms, rows: Rows) -> None:
+    """Fetch the edges of the node after next, and the rows of the next node's neighbours."""
+    indptr, indices, data = terms.matrix
+    if item + 2 < last:
+        node = nodes[item + 2]
+        for entry in range(indptr[node], min(indptr[node + 1], indptr[node] + 32), 8):
+            prefetch(indices, entry)
+            prefetch(data, entry)
+        node, width = nodes[item + 1], rows.columns.shape[1]
+        prefetch(terms.masses, node * terms.masses.shape[1])
+        prefetch(terms.diagonal, node)
+        prefetch(rows.columns, node * width)
+        prefetch(rows.values, node * width)
+        stop = min(indptr[node + 1], indptr[node] + _PREFETCHED_NEIGHBOURS)
+        for entry in range(indptr[node], stop):
+            prefetch(rows.columns, indices[entry] * width)
+            prefetch(rows.values, indices[entry] * width)
+
+
+@inlined
+def _gather(node: int, matrix: Csr, rows: Rows, pull: Floats, seen: Ints, touched: Ints) -> int:
+    """Sum the neighbours' rows into `pull`, and return how many columns that touched."""
+    indptr, indices, data = matrix
+    columns, values = rows
+    count = 0
+    for entry in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
+        other = np.uint32(indices[entry])
+        for slot in range(columns.shape[1] if other != node else 0):
+            if columns[other, slot] < 0:
+                break
+            column = np.uint32(columns[other, slot])
+            pull[column] += data[entry] * values[other, slot]
+            touched[np.uint32(count)] = column
+            count += 1 - seen[column]
+            seen[column] = 1
+    return count
+
+
+@inlined
+def _crowding(terms: Terms, gram: Gram, node: int, column: int) -> float:
+    """Return the diagonal of Q for a column that the node does not hold."""
+    total = 0.0
+    for layer in range(len(terms.coefficients)):
+        total += (
+            terms.coefficients[layer] * terms.masses[node, layer] * gram.diagonal[column, layer]
+        )
+    return 2 * total
+
+
+@inlined
+def _restrict(
+    terms: Terms, gram: Gram, node: int, columns: Ints, row: Floats, size: int, local: Floats
+) -> float:
+    """Write Q, the other rows' Gram matrix on `columns`, to `local`; return f's `quartic`."""
+    quartic = 0.0
+    for layer in range(len(terms.coefficients)):
+        quartic += terms.coefficients[layer] * terms.masses[node, layer] ** 2
+    for a in range(size):
+        for b in range(a):
+            prefetch_pair(gram, np.intp(columns[a]), np.intp(columns[b]))
+    for a in range(size):
+        p = np.intp(columns[a])
+        local[a, a] = _crowding(terms, gram, node, p) - 2 * quartic * row[a] ** 2
+        for b in range(a):
+            slot, total = slot_of(gram, p, np.intp(columns[b])), -quartic * row[a] * row[b]
+            for layer in range(len(terms.coefficients)):
+                weight = terms.coefficients[layer] * terms.masses[node, layer]
+                total += weight * gram.pairs[slot, 1 + layer]
+            local[a, b] = local[b, a] = 2 * total
+    return quartic
+
+
+@inlined
+def propose(
+    node: int,
+    terms: Terms,
+    rows: Rows,
+    gram: Gram,
+    standing: Ints,
+    scratch: Scratch,
+    thread: int,
+    proposals: Proposals,
+    item: int,
+) -> None:
+    """Solve the node's row on its own columns and the most promising others.
+
+    Those come from its neighbours' rows and from `standing`.
+    """
+    pull, seen, touched = scratch.pull[thread], scratch.seen[thread], scratch.touched[thread]
+    columns, before, after = proposals.columns[item], proposals.before[item], proposals.after[item]
+    local, width = scratch.local[thread], rows.columns.shape[1]
+    pulls, promises = local[len(columns)], local[len(columns) + 1]
+
+    count = _gather(node, terms.matrix, rows, pull, seen, touched)
+    for column in standing:
+        touched[count] = column
+        count += 1 - seen[column]
+        seen[column] = 1
+    held, greatest = 0, 0.0
+    while held < width and rows.columns[node, held] >= 0:
+        column = rows.columns[node, held]
+        columns[held], before[held] = column, rows.values[node, held]
+        pulls[held], seen[column] = pull[column], 0
+        greatest = max(greatest, pull[column])
+        held += 1
+
+    # The newcomers follow the held columns, ordered by what each would gain as the whole row.
+    size, limit = held, held + (0 if terms.pinned[node] else min(NEWCOMERS, width))
+    least = terms.entry * greatest if len(standing) == 0 else -np.inf
+    for index in range(count):
+        column = np.intp(touched[index])
+        strength, eligible = pull[column], seen[column] and pull[column] > least
+        pull[column], seen[column] = 0, 0
+        if eligible:
+            crowding = _crowding(terms, gram, node, column)
+            promise = 4 * strength - crowding if terms.simplex else strength**2 / crowding
+            at = size
+            while at > held and promises[at - 1] < promise:
+                at -= 1
+                if at + 1 < limit:
+                    columns[at + 1], pulls[at + 1] = columns[at], pulls[at]
+                    promises[at + 1] = promises[at]
+            if at < limit:
+                columns[at], pulls[at], promises[at] = column, strength, promise
+                size = min(size + 1, limit)
+    proposals.sizes[item] = 0
+    if terms.simplex and size <= min(held, 1):
+        return
+
+    for a in range(size):
+        after[a] = before[a] = before[a] if a < held else 0.0
+    if terms.simplex and (held == 0 or width == 1):
+        after[0], after[held] = 0, 1
+    else:
+        quartic = _restrict(terms, gram, node, columns, before, size, local)
+        improve_row(after, size, local, pulls, -2 * terms.diagonal[node], quartic, terms.simplex)
+        shorten_row(after, size, width, terms.simplex)
+        if terms.pinned[node] and after[0] == 0:
+            after[0] = _PINNED_FLOOR * before[0]
+
+    kept, drive, moved = 0, 0.0, 0.0
+    for a in range(size):
+        drive += pulls[a] * (after[a] - before[a])
+        moved += abs(after[a] - before[a])
+        columns[kept], before[kept], after[kept] = columns[a], before[a], after[a]
+        kept += before[a] + after[a] > 0
+    proposals.sizes[item], proposals.drive[item] = kept if moved > 0 else 0, drive

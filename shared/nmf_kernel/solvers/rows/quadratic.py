@@ -1,0 +1,265 @@
+"""Squared losses on sparse rows.
+
+Every such model minimises, over rows that are non-negative and perhaps sum to 1,
+
+    J(H) = constant - 2 tr(H' M H) + sum_l c_l ||H' diag(w_l) H||^2
+
+for a sparse symmetric M and a few layers of node masses w_l. With one layer, w = 1 and c = 1,
+that is ||M - H H'||^2. A sweep costs O(nnz(M) s + n s^2) for s entries a row, whatever k is.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts, read_only
+from nmf_kernel.problem import Problem, Solution, Start
+from nmf_kernel.runtime.compiled import compiled
+from nmf_kernel.runtime.rounds import ROUNDS, Rounds
+from nmf_kernel.runtime.workers import MIN_SHARED_WORK, Workers
+from nmf_kernel.solvers.rows.commits import Ledger, commit, prefetch_commit
+from nmf_kernel.solvers.rows.factor import Rows, start_rows, to_csr
+from nmf_kernel.solvers.rows.gram import Gram, gram_of, squared_norms
+from nmf_kernel.solvers.rows.proposals import (
+    Proposals,
+    Scratch,
+    Terms,
+    empty_proposals,
+    empty_scratch,
+    prefetch_ahead,
+    propose,
+)
+from nmf_kernel.solvers.stopping import Trace
+
+#: The most entries in a row.
+WIDTH = 4
+MAX_ITER = 500
+TOL = 1e-4
+#: How many columns are offered to every node when a layer attracts nodes that share no edge.
+_STANDING = 16
+_PROPOSE, _COMMIT, _BOTH = 1, 2, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """The objective J.
+
+    Attributes
+    ----------
+    matrix : (n, n) csr_array
+        M, whose diagonal is ignored.
+    diagonal : (n,) array
+        M's diagonal.
+    masses : (n, layers) array
+    coefficients : (layers,) array
+        A negative one needs `simplex`, or J would have no minimum.
+    simplex : bool
+        Whether rows sum to 1. An empty row then counts as a community of its own, which the
+        node leaves once that pays.
+    """
+
+    matrix: sparse.csr_array
+    diagonal: Floats
+    masses: Floats
+    coefficients: Floats
+    simplex: bool
+    constant: float = 0.0
+
+
+def minimise(
+    objective: Quadratic, start: Start, problem: Problem, rng: np.random.Generator
+) -> Solution:
+    """Fit H from `start`. A pinned row keeps its column and gains no other."""
+    rows = start_rows(start, min(WIDTH, start.k))
+    if not objective.simplex:
+        _scale_to(objective.matrix, rows)
+    trace = descend(objective, rows, start.k, start.pinned, problem, rng)
+    factor = strengths = to_csr(rows, start.k)
+    if not objective.simplex:
+        strengths = factor.copy()
+        strengths.data *= np.bincount(factor.indices, factor.data, start.k)[factor.indices]
+    return Solution({"H": factor}, strengths, trace.objective, trace.stop_reason)
+
+
+def descend(
+    objective: Quadratic,
+    rows: Rows,
+    k: int,
+    pinned: Ints | None,
+    problem: Problem,
+    rng: np.random.Generator,
+) -> Trace:
+    """Improve `rows` in place, and return the history of J, which never rises."""
+    trace = Trace(problem, max_iter=MAX_ITER, tol=TOL)
+    descent = _Descent(objective, rows, k, pinned, trace.tol, problem.workers, rng)
+    while trace.record(descent.ledger.objective[0], descent.scale) and descent.ledger.waiting.any():
+        descent.sweep()
+    return trace
+
+
+def _scale_to(matrix: sparse.csr_array, rows: Rows) -> None:
+    """Scale shares so that H H' spreads each row sum of `matrix` over the node's communities."""
+    sums = np.abs(matrix @ np.ones(matrix.shape[0]))
+    # A pinned node needs a positive entry even if it has no edge.
+    rows.values[:] *= np.where(sums > 0, sums, 1e-9 * (sums.max() or 1))[:, None]
+    volumes = np.bincount(rows.columns.ravel() + 1, rows.values.ravel())
+    volumes[0] = 1
+    rows.values[:] /= np.sqrt(volumes)[rows.columns + 1]
+
+
+class _State(NamedTuple):
+    terms: Terms
+    rows: Rows
+    ledger: Ledger
+    proposals: Proposals
+    scratch: Scratch
+
+
+class _Descent:
+    """Sweeps over the rows that are due a visit."""
+
+    def __init__(
+        self,
+        objective: Quadratic,
+        rows: Rows,
+        k: int,
+        pinned: Ints | None,
+        tol: float,
+        workers: Workers,
+        rng: np.random.Generator,
+    ) -> None:
+        (n, width), entries = rows.columns.shape, objective.matrix.nnz
+        self.rows, self.k, self.workers = rows, k, workers
+        # A step of relative size s changes J by about s^2.
+        slack = float(np.sqrt(tol))
+        self.terms = Terms(
+            csr_parts(objective.matrix),
+            read_only(objective.diagonal, np.float64),
+            read_only(objective.masses, np.float64),
+            read_only(objective.coefficients, np.float64),
+            np.zeros(n, bool) if pinned is None else pinned >= 0,
+            objective.simplex,
+            entry=0.0 if objective.simplex else min(10 * slack, 0.1),
+            slack=slack,
+        )
+        # Rounds that are too short to share among threads would only cost time.
+        self.rounds = Rounds(n, rng) if entries >= ROUNDS * MIN_SHARED_WORK else None
+        self.order = rng.permutation(np.arange(n if self.rounds is None else 0, dtype=np.int32))
+        self.work_per_node = entries / n
+        self.ledger = Ledger(np.ones(n, bool), np.full(n, -1, np.int32), np.zeros(1))
+        proposals = empty_proposals(self.rounds.longest if self.rounds else 1, width)
+        scratch = empty_scratch(workers.threads_for(entries) if self.rounds else 1, k, width)
+        self.state = _State(self.terms, rows, self.ledger, proposals, scratch)
+        self.gram = gram_of(rows, self.terms.masses, k)
+        self.scale = self._evaluate(objective)
+        self.known_diagonal = self.gram.diagonal.copy()
+
+    def _evaluate(self, objective: Quadratic) -> float:
+        """Set J for the start, and return the size of its terms."""
+        rows, n = self.rows, len(self.rows.columns)
+        products = np.empty(n)
+        self.workers.split(
+            _products_below, n, objective.matrix.nnz / 2, self.terms.matrix, rows, products
+        )
+        norms = np.einsum("is,is->i", rows.values, rows.values)
+        squares = squared_norms(self.gram)
+        if objective.simplex:
+            alone = norms == 0
+            norms[alone] = 1
+            squares += np.square(objective.masses[alone]).sum(axis=0)
+        fit = 2 * (2 * products.sum() + (objective.diagonal * norms).sum())
+        self.ledger.objective[0] = objective.constant - fit + objective.coefficients @ squares
+        return abs(fit) + np.abs(objective.coefficients) @ squares
+
+    def sweep(self) -> None:
+        """Visit each waiting node once."""
+        standing = self._standing_columns()
+        if self.rounds is None:
+            self._serially(_BOTH, self.order, standing)
+        else:
+            for nodes in self.rounds.of(self.ledger.waiting):
+                work = len(nodes) * self.work_per_node
+                arguments = _PROPOSE, nodes, standing, self.gram, self.state
+                self.workers.split(_visit, len(nodes), work, *arguments)
+                self.ledger.pending[nodes] = np.arange(len(nodes))
+                self._serially(_COMMIT, nodes, standing)
+                self.ledger.pending[nodes] = -1
+        self._wake_members()
+
+    def _serially(self, task: int, nodes: Ints, standing: Ints) -> None:
+        done, count = 0, len(nodes)
+        while (
+            done := _visit(done, count, 0, task, nodes, standing, self.gram, self.state)
+        ) < count:
+            self.gram = gram_of(self.rows, self.terms.masses, self.k)
+
+    def _standing_columns(self) -> Ints:
+        """Return the columns that attract most without an edge: those rich in negative layers."""
+        attraction = np.maximum(-self.terms.coefficients, 0)
+        if not attraction.any():
+            return np.zeros(0, np.int32)
+        pull = self.gram.diagonal @ attraction
+        return np.argsort(-pull, kind="stable")[:_STANDING].astype(np.int32)
+
+    def _wake_members(self) -> None:
+        """Wake the nodes of columns that have grown or shrunk, which no neighbour tells them."""
+        diagonal, known = self.gram.diagonal, self.known_diagonal
+        drifted = (np.abs(diagonal - known) > 10 * self.terms.slack * np.abs(known)).any(axis=1)
+        if drifted.any():
+            known[drifted] = diagonal[drifted]
+            self.ledger.waiting[np.append(drifted, False)[self.rows.columns].any(axis=1)] = True
+
+
+@compiled
+def _visit(
+    first: int,
+    last: int,
+    thread: int,
+    task: int,
+    nodes: Ints,
+    standing: Ints,
+    gram: Gram,
+    state: _State,
+) -> int:
+    """Propose rows, commit them, or do both by turns. Return where `gram` ran out of room."""
+    terms, rows, ledger, proposals, scratch = state
+    for index in range(first, last):
+        node, item = np.intp(nodes[index]), 0 if task == _BOTH else index
+        if task != _PROPOSE and gram.room[0] < rows.columns.shape[1] ** 2:
+            return index
+        if task == _PROPOSE:
+            prefetch_ahead(nodes, index, last, terms, rows)
+        elif task == _COMMIT:
+            ahead = min(index + 4, last - 1)
+            prefetch_commit(np.intp(nodes[ahead]), terms, gram, proposals, ahead)
+        elif ledger.waiting[node]:
+            ledger.waiting[node] = False
+        else:
+            continue
+        if task != _COMMIT:
+            propose(node, terms, rows, gram, standing, scratch, thread, proposals, item)
+        if task != _PROPOSE and proposals.sizes[item]:
+            commit(node, terms, rows, gram, ledger, proposals, item)
+    return last
+
+
+@compiled
+def _products_below(
+    first: int, last: int, _thread: int, matrix: Csr, rows: Rows, products: Floats
+) -> None:
+    """For each node i, sum M_ij h_i'h_j over the nodes j before it."""
+    indptr, indices, data = matrix
+    columns, values = rows
+    for node in range(first, last):
+        total = 0.0
+        for entry in range(indptr[node], indptr[node + 1]):
+            other = indices[entry]
+            for a in range(columns.shape[1] if other < node else 0):
+                if columns[node, a] < 0:
+                    break
+                for b in range(columns.shape[1]):
+                    if columns[other, b] == columns[node, a]:
+                        total += data[entry] * values[node, a] * values[other, b]
+        products[node] = total
