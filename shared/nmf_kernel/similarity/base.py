@@ -1,0 +1,47 @@
+"""What a similarity is, and the registry of the named ones."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, TypeAlias, Union
+
+from scipy import sparse
+
+from nmf_kernel.arrays import Floats
+from nmf_kernel.method import Parameters
+from nmf_kernel.problem import Problem
+
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
+
+#: A non-negative n x n matrix. Every form has ``@`` with a dense block, and ``.T``.
+DataMatrix: TypeAlias = Union[sparse.csr_array, Floats, "LinearOperator"]
+
+#: The similarities that ``similarity=`` takes by name.
+SIMILARITIES: dict[str, type["Similarity"]] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Similarity(Parameters, ABC):
+    """A way to turn a graph into a matrix. Setting `name` registers it."""
+
+    name: ClassVar[str]
+    #: Whether the matrix of an undirected graph is symmetric.
+    symmetric: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            SIMILARITIES[cls.name] = cls
+
+    @abstractmethod
+    def build(self, problem: Problem) -> DataMatrix:
+        """Return the matrix of the problem's graph, as its formula defines it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adjacency(Similarity):
+    """The weights themselves, with their direction."""
+
+    name = "adjacency"
+
+    def build(self, problem: Problem) -> sparse.csr_array:
+        return problem.graph.directed_adjacency

@@ -1,0 +1,152 @@
+"""Neighbourhoods as rows of bits, and what the two ends of each edge share."""
+
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numba.extending import intrinsic
+from scipy import sparse
+
+from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts
+from nmf_kernel.runtime.compiled import compiled, inlined, prefetch
+from nmf_kernel.runtime.workers import Workers
+
+#: An edge may always look at this many neighbours, and a whole graph at `SCAN_BUDGET`.
+MIN_SCAN = 256
+SCAN_BUDGET = 2**30
+#: How many entries ahead a kernel asks for the memory that it will need.
+AHEAD = 8
+
+
+@intrinsic
+def popcount(_context: Any, word: Any) -> Any:
+    """Count the set bits of a 64-bit word."""
+    return types.int64(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+@inlined
+def shared_bits(ours: Ints, theirs: Ints) -> int:
+    """Count the bits that are set in both rows."""
+    count = 0
+    for word in range(len(ours)):
+        count += popcount(ours[word] & theirs[word])
+    return count
+
+
+@inlined
+def prefetch_row(table: Ints, row: int) -> None:
+    """Ask for the first lines of a row of a two-dimensional table of words."""
+    for word in range(0, min(table.shape[1], 24), 8):
+        prefetch(table, row * table.shape[1] + word)
+
+
+def closed_neighborhoods(
+    adjacency: sparse.csr_array, bits: Ints, words: int, workers: Workers
+) -> Ints:
+    """Return for each node `words` words, with the `bits` of itself and its neighbours set."""
+    balls = np.zeros((len(bits), words), np.int64)
+    workers.split(_set_bits, len(bits), adjacency.nnz, csr_parts(adjacency), bits, balls)
+    return balls
+
+
+def widened(adjacency: sparse.csr_array, balls: Ints, workers: Workers) -> tuple[Ints, Ints]:
+    """Return the balls one hop wider, and how many bits each of them has."""
+    n, words = balls.shape
+    wider, counts = np.empty_like(balls), np.empty(n, np.int64)
+    work = (adjacency.nnz + n) * (1 + words / 16)
+    workers.split(_widen, n, work, csr_parts(adjacency), balls, wider, counts)
+    return wider, counts
+
+
+def common_weight(adjacency: sparse.csr_array, weights: Floats, workers: Workers) -> Floats:
+    """Return for each stored entry the total weight of the nodes in both closed neighbourhoods.
+
+    An edge walks the shorter of its two lists, so a hub costs no more than its edges. Where
+    even that list is long in a large graph, an evenly spaced sample of it stands for the whole.
+    """
+    n = adjacency.shape[0]
+    scan = max(MIN_SCAN, SCAN_BUDGET // max(adjacency.nnz, 1))
+    work = adjacency.nnz * min(1 + adjacency.nnz / max(8 * n, 1), scan)
+    marks = np.zeros((workers.threads_for(work), n))
+    common = np.empty(adjacency.nnz)
+    workers.split(_sum_common, n, work, csr_parts(adjacency), weights, scan, marks, common)
+    return common
+
+
+@compiled
+def _set_bits(first: int, last: int, _thread: int, adjacency: Csr, bits: Ints, balls: Ints) -> None:
+    indptr, indices, _ = adjacency
+    for node in range(first, last):
+        ball = balls[node]
+        ball[bits[node] >> 6] |= 1 << (bits[node] & 63)
+        for entry in range(indptr[node], indptr[node + 1]):
+            bit = bits[indices[entry]]
+            ball[bit >> 6] |= 1 << (bit & 63)
+
+
+@compiled
+def _widen(
+    first: int, last: int, _thread: int, adjacency: Csr, balls: Ints, wider: Ints, counts: Ints
+) -> None:
+    indptr, indices, _ = adjacency
+    for node in range(first, last):
+        own, union = balls[node], wider[node]
+        for word in range(len(union)):
+            union[word] = own[word]
+        for entry in range(indptr[node], indptr[node + 1]):
+            prefetch_row(balls, indices[min(entry + AHEAD, len(indices) - 1)])
+            theirs = balls[indices[entry]]
+            for word in range(len(union)):
+                union[word] |= theirs[word]
+        counts[node] = shared_bits(union, union)
+
+
+@compiled
+def _sum_common(
+    first: int,
+    last: int,
+    thread: int,
+    adjacency: Csr,
+    weights: Floats,
+    scan: int,
+    scratch: Floats,
+    common: Floats,
+) -> None:
+    indptr, indices, _ = adjacency
+    marks = scratch[thread]
+    for node in range(first, last):
+        start, stop = indptr[node], indptr[node + 1]
+        for neighbor in indices[start:stop]:
+            marks[np.uint32(neighbor)] = weights[neighbor]
+        for entry in range(start, stop):
+            prefetch(indptr, indices[min(entry + 2 * AHEAD, len(indices) - 1)])
+            prefetch(indices, indptr[indices[min(entry + AHEAD, len(indices) - 1)]])
+            other = indices[entry]
+            theirs = indices[indptr[other] : indptr[other + 1]]
+            if 2 * len(theirs) + (other > node) > 2 * (stop - start):
+                continue
+            total, before = 0.0, 0
+            if len(theirs) <= scan:
+                for position in range(len(theirs)):
+                    total += marks[np.uint32(theirs[position])]
+                    before += theirs[position] < node
+            else:
+                for sample in range(scan):
+                    total += marks[theirs[sample * len(theirs) // scan]]
+                total *= (len(theirs) - 1) / scan
+                before = _position(theirs, node)
+            common[entry] = common[indptr[other] + before] = total + weights[node] + weights[other]
+        for neighbor in indices[start:stop]:
+            marks[np.uint32(neighbor)] = 0
+
+
+@inlined
+def _position(ordered: Ints, value: int) -> int:
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) // 2
+        if ordered[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
