@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nmf_kernel import recipes
+from nmf_kernel.arrays import Ints
 from nmf_kernel.problem import Model, Problem, Start
 
 CONSTRAINTS = frozenset({"must_link", "cannot_link", "known"})
@@ -30,8 +31,8 @@ def choice(default: Any, *others: Any) -> Any:
 def check_number(name: str, value: Any, low: float, high: float, *, whole: bool = False) -> None:
     """Raise unless `value` is a finite number from `low` to `high`."""
     kind = "a whole number" if whole else "a number"
-    span = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
-    message = f"{name} must be {kind} {span}, got {value!r}."
+    span = f" of at least {low:g}" if high == np.inf else f" from {low:g} to {high:g}"
+    message = f"{name} must be {kind}{span if low > -np.inf else ''}, got {value!r}."
     if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
         raise TypeError(message)
     if not low <= float(value) <= high or float(value) == np.inf:
@@ -72,6 +73,8 @@ class Method(Parameters, ABC):
     soft_constraints: ClassVar[bool] = False
     #: Whether it drops columns, which makes k a ceiling.
     prunes: ClassVar[bool] = False
+    #: Whether an informed start sets constants of the objective, so that runs' values differ in kind.
+    self_calibrating: ClassVar[bool] = False
     #: The start when the caller names none.
     default_init: ClassVar[str] = "multilevel"
 
@@ -92,6 +95,12 @@ class Method(Parameters, ABC):
         from nmf_kernel.start.multilevel import multilevel_start
 
         return multilevel_start(problem, rng)
+
+    def description_length(self, problem: Problem, labels: Ints) -> float:
+        """Return the score, lower being better, that picks among runs with different k."""
+        from nmf_kernel.start.levels import partition_length
+
+        return partition_length(problem.graph.positive, labels, problem.workers)
 
 
 def _recipe_modules() -> list[str]:

@@ -33,6 +33,20 @@ class Problem:
     workers: Workers = field(default_factory=Workers)
     progress: Progress = field(default_factory=Progress)
 
+    @cached_property
+    def parts(self) -> Ints:
+        """For each node the part that its community stays in when k is chosen.
+
+        Parts are the connected components, unless must-links or features tie them together.
+        """
+        if self.features is not None:
+            return np.zeros(self.graph.n, np.int32)
+        if self.constraints is None:
+            return self.graph.components
+        from nmf_kernel.start.constrained import tied_components
+
+        return tied_components(self.graph.components, self.constraints)
+
 
 @dataclass(frozen=True, eq=False)
 class Start:
@@ -87,7 +101,8 @@ class Solution:
     Attributes
     ----------
     factors : dict
-        The arrays by their letters. "H" and "W" are n x k, and "S" is k x k.
+        The arrays by their letters. Names that begin with "H" or "W" are n x k, with "B" have a
+        column per community, and with "S" are k x k; the read-out reorders those and no others.
     strengths : (n, k) dense or CSR array
         How much of each node each community explains, free of the factors' arbitrary column
         scales: for W H', H times W's column sums. A row's largest entry is the node's label.

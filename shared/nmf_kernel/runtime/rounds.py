@@ -21,8 +21,9 @@ class Rounds:
     def __init__(self, n: int, rng: np.random.Generator) -> None:
         count = min(max(ROUNDS, -(-n // MAX_ROUND_NODES)), 2**16)
         round_of = rng.integers(count, size=n, dtype=np.uint16)
-        order = np.argsort(round_of, kind="stable").astype(np.int32)
-        self._rounds = np.split(order, np.cumsum(np.bincount(round_of))[:-1])
+        #: All nodes, round after round.
+        self.order = np.argsort(round_of, kind="stable").astype(np.int32)
+        self._rounds = np.split(self.order, np.cumsum(np.bincount(round_of))[:-1])
         #: The most nodes in one round, hence the room that proposals need.
         self.longest = max(map(len, self._rounds))
 

@@ -1,0 +1,174 @@
+"""The options that all methods share, declared and checked once."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import fields
+from typing import Any, TypedDict
+
+import numpy as np
+
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.method import CONSTRAINTS, Method, all_methods, check_number, find_method
+from nmf_kernel.problem import Problem
+from nmf_kernel.runtime.progress import Progress
+from nmf_kernel.runtime.workers import Workers
+
+
+class Options(TypedDict, total=False):
+    """The shared options. Every other keyword belongs to the method.
+
+    Attributes
+    ----------
+    similarity : str, Similarity, matrix or operator
+        The matrix to factorise; for `ncnmf`, `hpnmf` and `gnmf`, the regulariser's.
+    init : {"multilevel", "random", "nndsvd"}, list of node sets or Fit
+        Where the solver begins. Node sets or a Fit also set k, unless it is given.
+    n_init : int, default 1
+        Runs to make. The best is kept: by objective at a given k, else by description length.
+    resolution : float, default 1
+        1 is the automatic level and larger is finer. It cannot be combined with k.
+    must_link, cannot_link : iterable of pairs of nodes
+        Nodes that share a community, and nodes that do not.
+    known : mapping from node to label
+        Equal labels share a community and different ones do not.
+    features : matrix, DataFrame or names of node attributes
+        Attributes of the nodes.
+    max_iter : int
+        The most iterations that the solver makes.
+    tol : float
+        The relative change of the objective at which the solver stops.
+    n_jobs : int or None, default -1
+        Threads, counted as in joblib. The result does not depend on it.
+    progress : bool or None
+        Whether to show a bar. None shows one for a long fit on a terminal or in a notebook.
+    """
+
+    similarity: Any
+    init: Any
+    n_init: int
+    resolution: float
+    must_link: Iterable[Collection[Hashable]] | None
+    cannot_link: Iterable[Collection[Hashable]] | None
+    known: Mapping[Any, Hashable] | None
+    features: Any
+    max_iter: int | None
+    tol: float | None
+    n_jobs: int | None
+    progress: bool | None
+
+
+_SHARED = tuple(Options.__annotations__)
+_SELECTIVE = CONSTRAINTS | {"similarity", "features"}
+
+
+def check_method(name: str, graph: Graph, options: Mapping[str, Any]) -> Method:
+    """Return the method `name` with its own options, once it can honour the graph and the rest."""
+    if not isinstance(name, str):
+        raise TypeError(f"method must be a name such as 'auto' or 'ncnmf', got {name!r}.")
+    name = name.lower().replace("-", "_")
+    if name == "auto":
+        name = _automatic(graph, options.get("features") is not None)
+    recipe = find_method(name)
+    own = {option: value for option, value in options.items() if option not in _SHARED}
+    for option in own:
+        if option not in _own_options(recipe):
+            raise TypeError(_unknown_option(option, recipe))
+    method = recipe(**own)
+    for option in options:
+        if option in _SELECTIVE - method.takes and options[option] is not None:
+            able = [other for other, kind in all_methods().items() if option in kind().takes]
+            raise ValueError(f"Method {name!r} cannot use {option}. These can: {', '.join(able)}.")
+    if graph.signed and not method.uses_signs:
+        entry = int(np.argmax(graph.adjacency.data < 0))
+        row = int(np.searchsorted(graph.adjacency.indptr, entry, side="right")) - 1
+        edge = graph.nodes[row], graph.nodes[graph.adjacency.indices[entry]]
+        raise ValueError(
+            f"Edge {edge!r} has a negative weight, which method {name!r} cannot use. "
+            "Use method='signed'."
+        )
+    return method
+
+
+def check_problem(graph: Graph, k: int | None, options: Mapping[str, Any]) -> Problem:
+    """Return the problem that `graph`, `k` and the shared options pose."""
+    given = {option: value for option, value in options.items() if value is not None}
+    for option in given.keys() & {"n_init", "max_iter"}:
+        check_number(option, given[option], 1, np.inf, whole=True)
+    if "tol" in given:
+        check_number("tol", given["tol"], 0, np.inf)
+    if "resolution" in given:
+        check_number("resolution", given["resolution"], 1e-6, 1e6)
+        if k is not None:
+            raise ValueError("k and resolution both set the number of communities. Give only one.")
+    if given.get("progress", False) not in (False, True):
+        raise ValueError(f"progress must be True, False or None, got {given['progress']!r}.")
+
+    similarity = constraints = features = None
+    if "similarity" in given:
+        from nmf_kernel.similarity import check_similarity
+
+        similarity = check_similarity(given["similarity"], graph)
+    if given.keys() & CONSTRAINTS:
+        from nmf_kernel.graph.constraints import check_constraints
+
+        pairs_and_labels = map(given.get, ("must_link", "cannot_link", "known"))
+        constraints = check_constraints(graph, *pairs_and_labels)
+    if "features" in given:
+        from nmf_kernel.graph.features import check_features
+
+        features = check_features(graph, given["features"])
+    if k is not None:
+        _check_k(k, graph)
+    return Problem(
+        graph,
+        k=None if k is None else int(k),
+        resolution=float(given.get("resolution", 1)),
+        similarity=similarity,
+        constraints=constraints,
+        features=features,
+        max_iter=given.get("max_iter"),
+        tol=given.get("tol"),
+        workers=check_workers(options),
+        progress=Progress(given.get("progress")),
+    )
+
+
+def check_workers(options: Mapping[str, Any]) -> Workers:
+    """Return the threads that `n_jobs` asks for."""
+    n_jobs = options.get("n_jobs", -1)
+    if n_jobs is not None:
+        check_number("n_jobs", n_jobs, -np.inf, np.inf, whole=True)
+        if n_jobs == 0:
+            raise ValueError("n_jobs cannot be 0. Give a number of threads, or -1 for all cores.")
+    return Workers(n_jobs)
+
+
+def _check_k(k: int, graph: Graph) -> None:
+    check_number("k", k, 1, np.inf, whole=True)
+    linked = np.count_nonzero(graph.linked)
+    if k > linked:
+        raise ValueError(
+            f"k={k} is more than the {linked} nodes that have an edge. "
+            "Lower k, or leave it out to have it chosen."
+        )
+
+
+def _automatic(graph: Graph, has_features: bool) -> str:
+    if graph.signed and has_features:
+        raise ValueError(
+            "No method takes both negative weights and features. "
+            "Leave out the features, or the negative edges."
+        )
+    return "signed" if graph.signed else "joint" if has_features else "poisson"
+
+
+def _own_options(recipe: type[Method]) -> list[str]:
+    return [declared.name for declared in fields(recipe) if declared.init]
+
+
+def _unknown_option(option: str, recipe: type[Method]) -> str:
+    able = [name for name, other in all_methods().items() if option in _own_options(other)]
+    return (
+        f"Method {recipe.name!r} has no option {option!r}. "
+        + (f"These methods have: {', '.join(able)}. " if able else "")
+        + f"Its options are: {', '.join([*_own_options(recipe), *_SHARED])}."
+    )

@@ -1,0 +1,146 @@
+"""A fit from end to end: checked graph, data matrix, start, solver, read-out, `Fit`."""
+
+import sys
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Ints
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.graph.matrix import graph_from_matrix
+from nmf_kernel.method import Method, check_number
+from nmf_kernel.options import check_method, check_problem, check_workers
+from nmf_kernel.problem import Problem, Solution, Start, StopReason
+from nmf_kernel.result import Fit
+from nmf_kernel.runs import Run, best_run
+from nmf_kernel.start.choice import check_init
+
+
+class ConvergenceWarning(UserWarning):
+    """A solver used up its iterations."""
+
+
+def fit(
+    A: Any, k: int | None = None, *, method: str = "auto", seed: int | None = None, **options: Any
+) -> Fit:
+    """Find communities in the graph with adjacency matrix `A`.
+
+    Parameters
+    ----------
+    A : (n, n) SciPy sparse or NumPy array
+        Edge weights. A matrix that is not symmetric is a directed graph.
+    k : int, optional
+        The number of communities among the nodes that have an edge. By default it is chosen.
+    method : str, default "auto"
+        A name from `methods`. "auto" is "poisson", or "signed" if a weight is negative, or
+        "joint" if `features` are given.
+    seed : int, optional
+        The same seed gives the same result.
+    **options
+        The shared `Options`, and the method's own.
+
+    Returns
+    -------
+    Fit
+        Its nodes are the row numbers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> two_cliques = np.kron(np.eye(2), np.ones((4, 4)))
+    >>> two_cliques[3, 4] = two_cliques[4, 3] = 1
+    >>> fit(two_cliques, seed=0).partition()
+    [{0, 1, 2, 3}, {4, 5, 6, 7}]
+    """
+    with check_workers(options) as workers:
+        graph = graph_from_matrix(A, workers)
+    return fit_graph(graph, k, method=method, seed=seed, **options)
+
+
+def fit_graph(
+    graph: Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    seed: int | None = None,
+    **options: Any,
+) -> Fit:
+    """Do what `fit` does, on a checked graph."""
+    recipe = check_method(method, graph, options)
+    problem = check_problem(graph, k, options)
+    init = options.get("init")
+    init = check_init(recipe.default_init if init is None else init, problem)
+    if seed is not None:
+        check_number("seed", seed, -np.inf, np.inf, whole=True)
+        seed = abs(int(seed))  # As Python's own generator does.
+    seeds = np.random.SeedSequence(seed).spawn(options.get("n_init") or 1)
+    with problem.workers, problem.progress:
+        labels, solution = _run(recipe, problem, init, seeds)
+    if solution.stop_reason is StopReason.MAX_ITER:
+        _warn(
+            f"Method {recipe.name!r} stopped after {len(solution.objective) - 1} iterations, "
+            "before it converged. Raise max_iter, or loosen tol."
+        )
+    found = solution.strengths.shape[1]
+    return Fit(
+        graph=graph,
+        method=recipe.name,
+        k=found,
+        labels=_label_isolated(labels, found, problem),
+        solution=solution,
+        constraints=problem.constraints,
+        rule=recipe.cover,
+        n_jobs=problem.workers.n_jobs,
+    )
+
+
+def _run(
+    method: Method, problem: Problem, init: str | Start, seeds: list[np.random.SeedSequence]
+) -> Run:
+    graph = problem.graph
+    if not graph.adjacency.nnz:
+        nothing = sparse.csr_array((graph.n, 0))
+        solution = Solution({"H": nothing}, nothing, np.zeros(1), StopReason.STATIONARY)
+        return Run(np.full(graph.n, -1, np.int32), solution)
+    if not method.has_dense_factors(problem) or problem.constraints or problem.features:
+        return best_run(method, method.model, problem, init, seeds)
+
+    from nmf_kernel.solvers.batches import BatchedModel, joined
+
+    def batched(part: Problem) -> BatchedModel:
+        return BatchedModel(method, part)
+
+    if graph.linked.all():
+        return best_run(method, batched, problem, init, seeds)
+    rows = np.flatnonzero(graph.linked)
+    if isinstance(init, Start):
+        init = Start(init.membership[rows])
+    run = best_run(method, batched, replace(problem, graph=graph.restrict(rows)), init, seeds)
+    labels = np.full(graph.n, -1, np.int32)
+    labels[rows] = run.labels
+    return Run(labels, joined(graph.n, [(rows, run.solution)]))
+
+
+def _label_isolated(labels: Ints, k: int, problem: Problem) -> Ints:
+    """Number the isolated nodes from `k` upward; those that are must-linked share a number."""
+    alone = np.flatnonzero(labels < 0)
+    numbers = np.arange(len(alone))
+    if problem.constraints is not None:
+        groups = problem.constraints.groups[alone]
+        keys = np.where(groups >= 0, groups, len(labels) + numbers)
+        _, keys, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        numbers = np.argsort(np.argsort(-sizes, kind="stable"))[keys]
+    labels[alone] = k + numbers
+    return labels
+
+
+def _warn(message: str) -> None:
+    """Warn at the caller's own line, however many layers of host and adapter lie between."""
+    level, frame = 1, sys._getframe()
+    ours = ("nmf_kernel", "nx_nmf", "igraph_nmf", "networkx")
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ours:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, ConvergenceWarning, stacklevel=level)

@@ -1,0 +1,26 @@
+"""The default method."""
+
+from dataclasses import dataclass
+
+from nmf_kernel.method import CONSTRAINTS, Method, parameter
+from nmf_kernel.problem import Model, Problem
+from nmf_kernel.solvers.rows.poisson import PoissonModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Poisson(Method):
+    """Symmetric KL factorisation with a background that absorbs edges between communities."""
+
+    name = "poisson"
+    source = "ours, after Ball, Karrer and Newman (2011)"
+    cost = "O(m)"
+    takes = CONSTRAINTS
+    cover = "likelihood"
+
+    sparsity: float = parameter(0.15)
+
+    def model(self, problem: Problem) -> Model:
+        return PoissonModel(problem, self.sparsity)
+
+    def has_dense_factors(self, problem: Problem) -> bool:
+        return False

@@ -1,0 +1,104 @@
+"""One run from a start to a partition, and the best of several."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nmf_kernel.arrays import Ints, strongest
+from nmf_kernel.method import Method
+from nmf_kernel.problem import Model, Problem, Solution, Start
+from nmf_kernel.readout.partition import by_size, file_components, spread_labels, with_columns
+from nmf_kernel.runtime.progress import Progress
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.choice import make_start
+
+
+class Run(NamedTuple):
+    """Labels by falling size, -1 for isolated nodes, and a solution with columns in that order."""
+
+    labels: Ints
+    solution: Solution
+
+
+def best_run(
+    method: Method,
+    build: Callable[[Problem], Model],
+    problem: Problem,
+    init: str | Start,
+    seeds: list[np.random.SeedSequence],
+) -> Run:
+    """Make one run for each seed, through joblib, and return the best."""
+    if len(seeds) == 1:
+        return _run_once(method, build(problem), problem, init, seeds[0])
+    from joblib import Parallel, delayed
+
+    # The threads go to the runs, and the bar counts them.
+    quiet = replace(problem, workers=Workers(1), progress=Progress(False))
+    model = build(quiet)
+    parallel = Parallel(problem.workers.n_jobs, prefer="threads", return_as="generator")
+
+    def score(run: Run) -> float:
+        problem.progress.step("restarting")
+        if problem.k is None or (method.self_calibrating and init != "random"):
+            return method.description_length(problem, run.labels)
+        return run.solution.objective.min()
+
+    runs = parallel(delayed(_run_once)(method, model, quiet, init, seed) for seed in seeds)
+    return min(runs, key=score)
+
+
+def _run_once(
+    method: Method, model: Model, problem: Problem, init: str | Start, seed: np.random.SeedSequence
+) -> Run:
+    rng = np.random.default_rng(seed)
+    start = make_start(init, method, model, problem, rng)
+    solution = model.solve(start, rng)
+    labels = _read_labels(solution, start, problem)
+    if problem.k is None:
+        return _within_components(labels, solution, problem)
+
+    for insist in () if method.prunes else (False, True):
+        won = np.bincount(labels[problem.graph.linked & (labels >= 0)], minlength=problem.k)
+        if won.all():
+            break
+        from nmf_kernel.start.reseed import reseeded
+
+        filed = file_components(problem.graph, labels, labels.max() + 1)
+        again = reseeded(filed, start, problem, rng, insist=insist)
+        solution = model.solve(again, rng)
+        labels = _read_labels(solution, again, problem)
+    labels, columns = by_size(labels)
+    labels, order = by_size(file_components(problem.graph, labels, len(columns)))
+    return Run(labels, with_columns(solution, columns[order]))
+
+
+def _read_labels(solution: Solution, start: Start, problem: Problem) -> Ints:
+    """Each node's strongest community, or its neighbours' where the factors do not reach it."""
+    labels = strongest(solution.strengths)
+    if problem.features is None:
+        labels[~problem.graph.linked] = -1
+    if start.pinned is not None:
+        labels = np.where(start.pinned >= 0, start.pinned, labels).astype(np.int32)
+    return spread_labels(problem.graph, labels)
+
+
+def _within_components(labels: Ints, solution: Solution, problem: Problem) -> Run:
+    """Split any community that spans components, and give unreached components their own."""
+    graph, k = problem.graph, solution.strengths.shape[1]
+    placed = graph.linked | (labels >= 0)
+    parts = problem.parts
+    homes = np.zeros(k + 1, np.int32)
+    homes[labels[placed]] = parts[placed]
+    sound = labels[placed].min() >= 0 and (homes[labels[placed]] == parts[placed]).all()
+    if sound and (not isinstance(solution.strengths, np.ndarray) or not parts.any()):
+        labels, columns = by_size(labels)
+        return Run(labels, with_columns(solution, columns))
+    keys, numbers = np.unique(
+        parts[placed].astype(np.int64) * (k + 1) + labels[placed] + 1, return_inverse=True
+    )
+    labels[placed] = numbers
+    labels, order = by_size(labels)
+    homes, columns = np.divmod(keys[order], k + 1)
+    return Run(labels, with_columns(solution, columns - 1, (parts, homes)))

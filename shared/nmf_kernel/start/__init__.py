@@ -1,0 +1,1 @@
+"""Where a solver begins, and the choice of k."""

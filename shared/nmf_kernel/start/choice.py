@@ -1,0 +1,111 @@
+"""The start that `init` asks for."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import one_hot
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.graph.nodes import rows_of
+from nmf_kernel.method import Method
+from nmf_kernel.problem import Model, Problem, Start
+from nmf_kernel.readout.partition import file_components, spread_labels
+from nmf_kernel.result import Fit
+from nmf_kernel.runtime.memory import require_memory
+from nmf_kernel.start.groups import renumbered
+
+INITS = ("multilevel", "random", "nndsvd")
+
+
+def check_init(init: Any, problem: Problem) -> str | Start:
+    """Return the name of a start, or the caller's own communities as one."""
+    if isinstance(init, str) and init in INITS:
+        return init
+    graph = problem.graph
+    membership = _from_fit(init, graph) if isinstance(init, Fit) else _from_sets(init, graph)
+    if problem.resolution != 1:
+        raise ValueError("init and resolution both set the number of communities. Give only one.")
+    used = np.flatnonzero(graph.linked @ membership)
+    if not len(used) and graph.adjacency.nnz:
+        raise ValueError("init holds no node that has an edge in this graph. Leave init out.")
+    if problem.k is not None and len(used) > problem.k:
+        raise ValueError(f"init has {len(used)} communities, but k={problem.k}. Leave k out.")
+    return Start(membership if len(used) == membership.shape[1] else membership[:, used])
+
+
+def make_start(
+    init: str | Start, method: Method, model: Model, problem: Problem, rng: np.random.Generator
+) -> Start:
+    """Return a start, with `problem.k` columns if that is given, pinned to hard constraints."""
+    hard = problem.constraints is not None and not method.soft_constraints
+    if isinstance(init, Start):
+        start = _completed(init, problem)
+    elif init == "multilevel" or problem.k is None or hard:
+        start = method.start(problem if hard else replace(problem, constraints=None), rng)
+    else:
+        return _from_scratch(init, problem.k, model, rng)
+    if hard:
+        from nmf_kernel.start.constrained import pinned_to_constraints
+
+        start = pinned_to_constraints(start, problem)
+    if problem.k is not None and start.k < problem.k:
+        from nmf_kernel.start.reseed import reseeded
+
+        labels = file_components(problem.graph, start.labels, start.k)
+        start = reseeded(labels, start, problem, rng, insist=False)
+    if isinstance(init, Start) or init == "multilevel":
+        return start
+    return replace(_from_scratch(init, start.k, model, rng), pinned=start.pinned)
+
+
+def _from_scratch(init: str, k: int, model: Model, rng: np.random.Generator) -> Start:
+    if init == "nndsvd":
+        from nmf_kernel.start.nndsvd import nndsvd
+
+        return Start(nndsvd(model.matrix, k, rng))
+    n = model.matrix.shape[0]
+    require_memory(4 * 8.0 * n * k, f"init='random' with k={k:,}", "Use init='multilevel'.")
+    return Start(rng.random((n, k)), informed=False)
+
+
+def _completed(start: Start, problem: Problem) -> Start:
+    """Add the nodes that the caller's communities leave out: beside their neighbours, or apart."""
+    graph = problem.graph
+    missing = graph.linked & (np.diff(start.membership.indptr) == 0)  # type: ignore[union-attr]
+    if not missing.any():
+        return start
+    labels, k = spread_labels(graph, start.labels).copy(), start.k
+    apart = missing & (labels < 0)
+    if problem.k is None and apart.any():
+        numbers, count = renumbered(graph.components[apart])
+        labels[apart], k = k + numbers, k + count
+    membership = sparse.csr_array(start.membership, copy=True)
+    membership.resize(graph.n, k)
+    return Start(membership + one_hot(np.where(missing, labels, -1), k))
+
+
+def _from_sets(init: Any, graph: Graph) -> sparse.csr_array:
+    communities = list(init) if isinstance(init, Iterable) and not isinstance(init, str) else []
+    if not communities or not all(
+        isinstance(nodes, Collection) and not isinstance(nodes, str) for nodes in communities
+    ):
+        raise ValueError(
+            f"init must be {', '.join(map(repr, INITS))}, a list of node sets or an earlier Fit, "
+            f"got {init!r:.80}."
+        )
+    rows = rows_of(graph, [node for nodes in communities for node in nodes], "init")
+    columns = np.repeat(np.arange(len(communities)), [len(nodes) for nodes in communities])
+    entries = np.ones(len(rows)), (rows, columns)
+    return sparse.csr_array(entries, shape=(graph.n, len(communities)))
+
+
+def _from_fit(fit: Fit, graph: Graph) -> sparse.csr_array:
+    """Carry an earlier fit's memberships over to the nodes that are still there."""
+    if type(fit.nodes) is type(graph.nodes) and fit.nodes == graph.nodes:
+        return fit.membership
+    old_rows = dict(zip(fit.nodes, range(len(fit.nodes)), strict=True))
+    rows = np.array([old_rows.get(node, -1) for node in graph.nodes], np.int32)
+    return one_hot(rows, len(fit.nodes)) @ fit.membership

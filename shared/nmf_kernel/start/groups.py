@@ -1,0 +1,169 @@
+"""Graphs whose nodes are groups of the original nodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nmf_kernel.arrays import Floats, Ints, csr_parts, read_only
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.runtime.compiled import compiled, prefetch
+from nmf_kernel.runtime.workers import Workers
+
+#: The columns of `Groups.sums`: degrees, nodes, squared degrees, known labels, inner weight.
+VOLUME, SIZE, SQUARES, ANCHORS, INSIDE = range(5)
+
+
+class Links(NamedTuple):
+    """Sparse rows with gaps between them. A weight of -inf is a cannot-link."""
+
+    starts: Ints
+    ends: Ints
+    others: Ints
+    weights: Floats
+
+    @classmethod
+    def of(cls, starts: Ints, ends: Ints, others: Ints, weights: Floats) -> "Links":
+        """Give the arrays the one type that kernels are compiled for."""
+        # Indexing by an unsigned number skips the test for negative indices.
+        unsigned = (read_only(array, np.int32).view(np.uint32) for array in (starts, ends, others))
+        return cls(*unsigned, read_only(weights, np.float64))
+
+
+class Groups(NamedTuple):
+    """Groups of nodes, with the weights between them and their sums.
+
+    Attributes
+    ----------
+    parts : array
+        The part of the graph that each group lies in. Parts are clustered each on its own.
+    entries : int
+        The number of stored links.
+    """
+
+    links: Links
+    sums: Floats
+    parts: Ints
+    entries: int
+
+    @property
+    def n(self) -> int:
+        """The number of groups."""
+        return len(self.parts)
+
+
+def singletons(graph: Graph, parts: Ints) -> Groups:
+    """Return `graph` with each node as its own group."""
+    indptr, indices, weights = csr_parts(graph.adjacency)
+    sums = np.zeros((graph.n, 5))
+    sums[:, VOLUME], sums[:, SIZE], sums[:, SQUARES] = graph.degrees, 1, graph.degrees**2
+    return Groups(Links.of(indptr[:-1], indptr[1:], indices, weights), sums, parts, len(indices))
+
+
+def copies(groups: Groups, count: int) -> Groups:
+    """Return `count` unconnected copies, so that one run of the search is `count` attempts."""
+    if count == 1:
+        return groups
+
+    def shifted(array: Ints, step: int) -> Ints:
+        return (array + step * np.arange(count)[:, None]).astype(np.int32).ravel()
+
+    starts, ends, others, weights = groups.links
+    links = Links.of(
+        shifted(starts, len(others)),
+        shifted(ends, len(others)),
+        shifted(others, groups.n),
+        np.tile(weights, count),
+    )
+    parts = shifted(groups.parts, int(groups.parts.max()) + 1)
+    return Groups(links, np.tile(groups.sums, (count, 1)), parts, groups.entries * count)
+
+
+def renumbered(labels: Ints) -> tuple[Ints, int]:
+    """Return `labels` numbered without gaps, in the same order, and their count."""
+    used = np.zeros(labels.max() + 1, np.int32)
+    used[labels] = 1
+    numbers = used.cumsum(dtype=np.int32)
+    return numbers.take(labels) - 1, int(numbers[-1])
+
+
+def merged(groups: Groups, labels: Ints, k: int, workers: Workers) -> Groups:
+    """Return the graph of the `k` unions of groups that `labels` names."""
+    members, firsts = np.empty(groups.n, np.int32), np.zeros(k + 2, np.int32)
+    room = np.zeros(k + 1, np.int32)
+    sums, parts = np.zeros((k, 5)), np.zeros(k, np.int32)
+    _list_members(groups, labels, members, firsts, room, sums, parts)
+    starts, ends = np.empty(k, np.int32), np.empty(k, np.int32)
+    # Only the pages that get written become resident.
+    others, weights = np.empty(room[k], np.int32), np.empty(room[k])
+    threads = workers.threads_for(groups.entries)
+    scratch = np.zeros((threads, k + 8)), np.empty((threads, k + 16), np.uint32)
+    united = starts, ends, others, weights
+    arguments = groups.links, labels.view(np.uint32), members, firsts, room, scratch, united, sums
+    workers.split(_unite_links, k, groups.entries, *arguments)
+    return Groups(Links.of(*united), sums, parts, int((ends - starts).sum()))
+
+
+@compiled
+def _list_members(
+    groups: Groups, labels: Ints, members: Ints, firsts: Ints, room: Ints, sums: Floats, parts: Ints
+) -> None:
+    """Sort the groups by label, add up their sums, and bound the room for each union's links."""
+    k = len(parts)
+    for group in range(len(labels)):
+        label = labels[group]
+        firsts[label + 2] += 1
+        room[label + 1] += groups.links.ends[group] - groups.links.starts[group]
+        parts[label] = groups.parts[group]
+        for column in range(5):
+            sums[label, column] += groups.sums[group, column]
+    for label in range(k):
+        firsts[label + 2] += firsts[label + 1]
+        room[label + 1] = room[label] + min(room[label + 1], k)
+    for group in range(len(labels)):
+        members[firsts[labels[group] + 1]] = group
+        firsts[labels[group] + 1] += 1
+
+
+@compiled
+def _unite_links(
+    first: int,
+    last: int,
+    thread: int,
+    links: Links,
+    labels: Ints,
+    members: Ints,
+    firsts: Ints,
+    room: Ints,
+    scratch: tuple[Floats, Ints],
+    united: tuple[Ints, Ints, Ints, Floats],
+    sums: Floats,
+) -> None:
+    starts, ends, others, weights = united
+    weight_to, met = scratch[0][thread], scratch[1][thread]
+    end = room[first]
+    for label in range(first, last):
+        count = 0
+        for place in range(firsts[label], firsts[label + 1]):
+            if place + 8 < len(members):
+                prefetch(links.starts, members[place + 8])
+                ahead = links.starts[members[place + 4]]
+                prefetch(links.others, ahead)
+                prefetch(links.others, ahead + 16)
+                prefetch(links.weights, ahead)
+                prefetch(links.weights, ahead + 8)
+                prefetch(links.weights, ahead + 16)
+            member = members[place]
+            for entry in range(links.starts[member], links.ends[member]):
+                other = labels[links.others[entry]]
+                met[count] = other
+                count += weight_to[other] == 0
+                weight_to[other] += links.weights[entry]
+        sums[label, INSIDE] += weight_to[label] / 2
+        starts[label] = end
+        for place in range(count):
+            other = met[place]
+            if other != label:
+                others[end], weights[end] = other, weight_to[other]
+                end += 1
+            weight_to[other] = 0
+        ends[label] = end

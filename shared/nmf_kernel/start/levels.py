@@ -1,0 +1,108 @@
+"""Scoring a partition: its description length, and the resolution that it implies."""
+
+import math
+
+import numpy as np
+
+from nmf_kernel.arrays import Floats, Ints
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.runtime.compiled import compiled, inlined
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.counts import dispersions, tempered
+from nmf_kernel.start.groups import (
+    INSIDE,
+    SIZE,
+    SQUARES,
+    VOLUME,
+    Groups,
+    merged,
+    renumbered,
+    singletons,
+)
+
+
+def part_sums(groups: Groups) -> Floats:
+    """Return the sums of each part, in the columns of `Groups.sums`."""
+    return np.column_stack([np.bincount(groups.parts, column) for column in groups.sums.T])
+
+
+def description_lengths(groups: Groups, wholes: Floats, dispersion: Floats) -> Floats:
+    """Return the nats that describe each part by its groups, under a planted partition model.
+
+    Each community has its own density, relative to the configuration model, and the weight
+    between communities has one more. `wholes` holds the `part_sums`.
+    """
+    tallies = np.zeros((len(wholes), 4))
+    lengths = np.empty(len(wholes))
+    _describe(groups.sums, groups.parts, wholes, dispersion, tallies, lengths)
+    return lengths
+
+
+def partition_length(graph: Graph, labels: Ints, workers: Workers) -> float:
+    """Return the description length of `graph` by `labels`, in which -1 is one more community."""
+    counts, parts = tempered(graph), np.zeros(graph.n, np.int32)
+    groups = merged(singletons(counts, parts), *renumbered(labels + 1), workers)
+    return description_lengths(groups, part_sums(groups), dispersions(counts, parts)).sum()
+
+
+def densities(sums: Floats) -> tuple[float, float]:
+    """Return the weight inside and between groups, over what the configuration model expects."""
+    volume, _, squares, _, inside = sums.sum(axis=0)
+    edges = volume / 2
+    expected = edges * (sums[:, VOLUME] @ sums[:, VOLUME] - squares) / (volume**2 - squares)
+    # Half an average edge on either side keeps a clean cut, or none, finite.
+    prior = min(0.5, 0.01 * edges)
+    return (inside + prior) / (expected + prior), (edges - inside + prior) / (
+        edges - expected + prior
+    )
+
+
+def implied_resolution(sums: Floats) -> float:
+    """Return the resolution at which moves climb the likelihood of the groups' densities."""
+    inner, outer = densities(sums)
+    return (inner - outer) / math.log(inner / outer) if inner > 1.001 * outer else 1.0
+
+
+def resolution_of(graph: Graph, labels: Ints, workers: Workers | None = None) -> float:
+    """Return `implied_resolution` for `labels`, in which -1 is a community of its own."""
+    nodes = singletons(graph, np.zeros(graph.n, np.int32))
+    numbers = renumbered(labels.astype(np.int32) + 1)
+    return implied_resolution(merged(nodes, *numbers, workers or Workers()).sums)
+
+
+@inlined
+def _log_choose(n: float, k: float) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+@compiled
+def _describe(
+    sums: Floats, parts: Ints, wholes: Floats, dispersion: Floats, tallies: Floats, lengths: Floats
+) -> None:
+    for group in range(len(parts)):
+        part = parts[group]
+        volume, inside = wholes[part, VOLUME], sums[group, INSIDE]
+        pairs = volume * volume - wholes[part, SQUARES]
+        expected = volume / 2 * (sums[group, VOLUME] ** 2 - sums[group, SQUARES]) / pairs
+        if inside > 0 and expected > 0:
+            tallies[part, 0] -= inside * math.log(inside / expected) / dispersion[part]
+        tallies[part, 0] -= math.lgamma(sums[group, SIZE] + 1)
+        tallies[part, 1] += inside
+        tallies[part, 2] += expected
+        tallies[part, 3] += 1
+    for part in range(len(lengths)):
+        length, inside, expected, k = (
+            tallies[part, 0],
+            tallies[part, 1],
+            tallies[part, 2],
+            tallies[part, 3],
+        )
+        n, edges = wholes[part, SIZE], wholes[part, VOLUME] / 2
+        if k == 1:
+            lengths[part] = 0
+            continue
+        outside = edges - inside
+        if outside > 0 and edges > expected:
+            length -= outside * math.log(outside / (edges - expected)) / dispersion[part]
+        length += math.lgamma(n + 1) + _log_choose(n - 1, k - 1) - math.lgamma(k + 1)
+        lengths[part] = length + _log_choose(k - 1 + inside / dispersion[part], k - 1)

@@ -1,0 +1,45 @@
+"""The NNDSVD start of Boutsidis and Gallopoulos (2008)."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse.linalg import aslinearoperator
+
+from nmf_kernel.arrays import Floats
+from nmf_kernel.runtime.memory import require_memory
+
+if TYPE_CHECKING:
+    from nmf_kernel.similarity import DataMatrix
+
+_POWER_STEPS = 8
+_SPARE_VECTORS = 10
+
+
+def nndsvd(matrix: "DataMatrix", k: int, rng: np.random.Generator) -> Floats:
+    """Return an n x k factor from the larger signed half of each leading eigenvector.
+
+    The vectors belong to the largest algebraic eigenvalues of X + X': singular vectors would
+    include the negative ones, which describe anti-communities. Subspace iteration finds them in
+    a bounded time, where Lanczos stalls on the repeated eigenvalues of symmetric graphs.
+    """
+    operator = aslinearoperator(matrix)
+    n = operator.shape[0]
+    width = min(2 * k + _SPARE_VECTORS, n)
+    require_memory(5 * 8.0 * n * width, f"init='nndsvd' with k={k:,}", "Use init='multilevel'.")
+
+    def times(block: Floats) -> Floats:
+        return (operator.matmat(block) + operator.rmatmat(block)) / 2
+
+    basis, shift = rng.standard_normal((n, width)), 0.0
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(basis)[0]
+        image = times(basis)
+        values, rotation = np.linalg.eigh(basis.T @ image)
+        vectors = basis @ rotation[:, : -k - 1 : -1]
+        # Half of the lowest eigenvalue, taken off, damps the negative end of the spectrum.
+        shift = max(shift, -values[0] / 2)
+        basis = times(image + shift * basis) + shift * (image + shift * basis)
+    plus, minus = np.maximum(vectors, 0), np.maximum(-vectors, 0)
+    halves = np.where((plus**2).sum(axis=0) >= (minus**2).sum(axis=0), plus, minus)
+    values = values[: -k - 1 : -1]
+    return halves * np.sqrt(np.maximum(values, 1e-3 * np.abs(values).max()))
