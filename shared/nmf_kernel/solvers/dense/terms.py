@@ -1,0 +1,75 @@
+"""What the solver asks of each summand of an objective."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmf_kernel.arrays import Floats
+from nmf_kernel.solvers.dense.factors import Factors
+
+
+@dataclass(frozen=True)
+class Slope:
+    """A quadratic model of the objective in one factor F, in which the rows are independent.
+
+    A change E is taken to add ``<gradient, E> + <E, E @ coupling + diagonal * E> / 2``. Only the
+    gradient has to be exact: a poor curvature costs time, since every step is checked.
+
+    Attributes
+    ----------
+    gradient, diagonal : array or float
+        Anything that broadcasts to F.
+    coupling : (k, k) array or None
+        Symmetric, with a non-negative diagonal.
+    """
+
+    gradient: Floats | float
+    diagonal: Floats | float = 0.0
+    coupling: Floats | None = None
+
+    def __add__(self, other: "Slope") -> "Slope":
+        couplings = [part.coupling for part in (self, other) if part.coupling is not None]
+        return Slope(
+            self.gradient + other.gradient,
+            self.diagonal + other.diagonal,
+            np.sum(couplings, axis=0) if couplings else None,
+        )
+
+
+class Term(ABC):
+    """A loss or a penalty. It keeps no state of a fit, since restarts share it."""
+
+    #: The factors that it depends on, in the order in which they are best updated.
+    letters: tuple[str, ...] = ("H",)
+    #: Whether it takes logarithms, so that its factors have to stay above zero.
+    needs_positive = False
+
+    @abstractmethod
+    def value(self, factors: Factors) -> float:
+        """Return its value."""
+
+    @abstractmethod
+    def slope(self, letter: str, factors: Factors) -> Slope:
+        """Return its gradient and curvature in one of its `letters`."""
+
+    def size(self, factors: Factors) -> float:
+        """Return the magnitude against which a change of its value counts as small."""
+        return abs(self.value(factors))
+
+    def begin(self, factors: Factors, rng: np.random.Generator) -> dict[str, Floats]:
+        """Return starting values: for the factors it adds to H, and those it wants rescaled."""
+        return {}
+
+    def finish(self, factors: Factors) -> dict[str, Floats]:
+        """Return fitted factors in the scale in which they are reported, at the same objective."""
+        return {}
+
+    def strengths(self, factors: Factors) -> Floats:
+        """Return how much of each node each community explains, as this term sees it."""
+        return factors["H"]
+
+
+def divide(numerator: Floats, denominator: Floats | float) -> Floats:
+    """Divide by a non-negative scale, which is zero only for a dead column or an empty row."""
+    return numerator / np.where(np.greater(denominator, 0), denominator, 1.0)
