@@ -1,6 +1,7 @@
 """A sum of terms as a `Model`: from a start to starting factors, and on to a solution."""
 
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,7 +35,7 @@ class DenseModel:
     problem : Problem
     *terms : Term
         The first is the main loss. Its `data` is the matrix that is factorised, and it gives the
-        strengths.
+        strengths, unless H is on the simplex and so is its own.
     feasible : mapping
         A `Feasible` set for each letter that is to be more than non-negative.
     strengths : callable, optional
@@ -62,7 +63,8 @@ class DenseModel:
         tol: float = 1e-4,
     ) -> None:
         self.problem, self.terms, self.feasible = problem, terms, feasible or {}
-        self.strengths = strengths or terms[0].strengths
+        self._on_simplex = isinstance(self.feasible.get("H"), SimplexRows)
+        self.strengths = strengths or (itemgetter("H") if self._on_simplex else terms[0].strengths)
         self.warm_up, self.reported, self.width = warm_up, reported, width
         self.max_iter, self.tol = max_iter, tol
         self._data: Operand | None = getattr(terms[0], "data", None)
@@ -108,7 +110,7 @@ class DenseModel:
             rows = np.flatnonzero(start.pinned >= 0)
             shares[rows] = 0
             shares[rows, start.pinned[rows]] = 1
-        if not isinstance(self.feasible.get("H"), SimplexRows):
+        if not self._on_simplex:
             # For a partition, H H' is now the degree-corrected model of each block.
             shares *= self._degrees()[:, None]
             shares = divide(shares, np.sqrt(shares.sum(axis=0)))
