@@ -1,0 +1,1 @@
+"""Benchmarks beside the peers. Each is a module to run: ``python -m benchmarks.NAME``."""

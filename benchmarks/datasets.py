@@ -1,0 +1,166 @@
+"""The benchmarks' networks, and how an answer on each is scored.
+
+A data folder has one folder per network, which holds:
+
+- ``meta.json``, with the number of nodes ``n`` and the flag ``directed``;
+- ``edges.tsv.gz``, a line ``u v [weight [snapshot]]`` per edge, with nodes from 0;
+- optionally ``truth.txt.gz``, a line of nodes per community, and a sparse ``features.npz``.
+"""
+
+import gzip
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel import generators, metrics
+from nmf_kernel.arrays import Ints
+from nmf_kernel.readout.groups import label_groups
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A graph with its known communities, which may overlap or leave nodes out.
+
+    The scores take found communities as sets of rows, an array of labels, or a Fit.
+    """
+
+    name: str
+    adjacency: sparse.csr_array
+    truth: list[set[int]]
+    features: sparse.csr_array | None = None
+
+    @property
+    def n(self) -> int:
+        """The number of nodes."""
+        return self.adjacency.shape[0]
+
+    @property
+    def k(self) -> int:
+        """The number of known communities."""
+        return len(self.truth)
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each node's known community, its last if it has several, or -1."""
+        labels = np.full(self.n, -1)
+        for label, community in enumerate(self.truth):
+            labels[list(community)] = label
+        return labels
+
+    @cached_property
+    def scored(self) -> list[int]:
+        """The labelled nodes that have an edge."""
+        linked = np.diff(self.adjacency.indptr) > 0
+        linked[self.adjacency.indices] = True
+        return np.flatnonzero(linked & (self.labels >= 0)).tolist()
+
+    def ami(self, found: Any) -> float:
+        """Return the AMI over the labelled nodes that have an edge."""
+        return metrics.ami(found, self.labels, nodes=self.scored)
+
+    def nmi(self, found: Any) -> float:
+        """Return the NMI over the labelled nodes that have an edge."""
+        return metrics.nmi(found, self.labels, nodes=self.scored)
+
+    def f1(self, found: Any) -> float:
+        """Return the best-match F1 over labelled nodes, without found groups of one such node."""
+        labelled = set().union(*self.truth)
+        groups = (labelled.intersection(group) for group in _groups(found))
+        return metrics.best_match_f1([group for group in groups if len(group) > 1], self.truth)
+
+    def overlapping_nmi(self, found: Any) -> float:
+        """Return the overlapping NMI over all nodes, without found groups of one node."""
+        groups = [group for group in _groups(found) if len(group) > 1]
+        return metrics.overlapping_nmi(groups, self.truth, nodes=range(self.n))
+
+
+def load(data: str | Path, name: str, *, plain: bool = True) -> Network:
+    """Read a network as undirected and unweighted, or with ``plain=False`` as it is.
+
+    The snapshots of a temporal network are added up.
+    """
+    folder = Path(data, name)
+    meta, tails, heads, weights, _ = _read_edges(folder)
+    adjacency = _adjacency(meta, tails, heads, weights, plain)
+    truth, features = [], None
+    if (folder / "truth.txt.gz").exists():
+        with gzip.open(folder / "truth.txt.gz", "rt", encoding="utf-8") as lines:
+            truth = [set(map(int, line.split())) for line in lines]
+    if (folder / "features.npz").exists():
+        features = sparse.csr_array(sparse.load_npz(folder / "features.npz"))
+    return Network(name, adjacency, truth, features)
+
+
+def snapshots(data: str | Path, name: str, *, plain: bool = False) -> list[sparse.csr_array]:
+    """Read a temporal network as one matrix per snapshot, each on all the nodes."""
+    meta, tails, heads, weights, times = _read_edges(Path(data, name))
+    moments = (times == time for time in np.unique(times))
+    return [_adjacency(meta, tails[now], heads[now], weights[now], plain) for now in moments]
+
+
+def planted(n: int, **settings: Any) -> Network:
+    """Return `generators.planted_partition` as a network."""
+    adjacency, labels = generators.planted_partition(n, **settings)
+    return Network(f"planted {n:,}", adjacency, _groups(labels))
+
+
+def planted_cover(n: int, **settings: Any) -> Network:
+    """Return `generators.planted_cover` as a network."""
+    return Network(f"planted cover {n:,}", *generators.planted_cover(n, **settings))
+
+
+def lfr(
+    n: int,
+    mu: float,
+    *,
+    degree: int = 15,
+    max_degree: int = 50,
+    sizes: tuple[int, int] = (20, 100),
+    seed: int = 0,
+) -> Network:
+    """Return NetworKit's LFR graph, with exponents 2 for the degrees and 1 for the sizes."""
+    import networkit as nk
+
+    threads = nk.getMaxNumberOfThreads()
+    nk.setNumberOfThreads(1)  # On more, the seed does not fix the graph.
+    try:
+        nk.setSeed(seed, False)
+        generator = nk.generators.LFRGenerator(n)
+        generator.generatePowerlawDegreeSequence(degree, max_degree, -2)
+        generator.generatePowerlawCommunitySizeSequence(*sizes, -1)
+        generator.setMu(mu)
+        generator.run()
+    finally:
+        nk.setNumberOfThreads(threads)
+    tails, heads = np.array(list(generator.getGraph().iterEdges()), np.int32).T
+    adjacency = _adjacency({"n": n, "directed": False}, tails, heads, np.ones(len(tails)), True)
+    return Network(f"LFR {n:,} mu {mu}", adjacency, _groups(generator.getPartition().getVector()))
+
+
+def _groups(found: Any) -> list[set[int]]:
+    found = getattr(found, "labels", found)
+    if len(found) and np.isscalar(found[0]):
+        found = label_groups(np.unique(found, return_inverse=True)[1])
+    return list(map(set, found))
+
+
+def _read_edges(folder: Path) -> tuple[dict[str, Any], Ints, Ints, Any, Any]:
+    meta = json.loads((folder / "meta.json").read_text(encoding="utf-8"))
+    tails, heads, *rest = np.loadtxt(folder / "edges.tsv.gz", ndmin=2).T
+    weights, times, *_ = *rest, np.ones(len(tails)), np.ones(len(tails))
+    return meta, tails.astype(np.int32), heads.astype(np.int32), weights, times
+
+
+def _adjacency(
+    meta: dict[str, Any], tails: Ints, heads: Ints, weights: Any, plain: bool
+) -> sparse.csr_array:
+    values = np.ones(len(tails)) if plain else weights
+    matrix = sparse.csr_array((values, (tails, heads)), shape=(meta["n"], meta["n"]))
+    if plain:
+        return (matrix + matrix.T).sign()
+    return matrix if meta["directed"] else matrix + matrix.T
