@@ -7,15 +7,15 @@ import numpy as np
 from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.runtime.compiled import inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
-from nmf_kernel.solvers.rows.gram import Gram, add_entry, prefetch_pair, slot_of
-from nmf_kernel.solvers.rows.proposals import Proposals, Terms
+from nmf_kernel.solvers.rows.gram import Gram, add_entry, entry_of, prefetch_pair
+from nmf_kernel.solvers.rows.proposals import Proposals, Terms, background, own_background
 
 #: A fall below this share of its own terms is rounding error, on which ties would flip for ever.
 _ROUNDING = 1e-12
 
 
 class Ledger(NamedTuple):
-    """What commits keep up to date besides the rows and their Gram matrices.
+    """What commits keep up to date besides the rows and their Gram matrix.
 
     Attributes
     ----------
@@ -50,27 +50,24 @@ def prefetch_commit(node: int, terms: Terms, gram: Gram, proposals: Proposals, i
 def _change(node: int, terms: Terms, gram: Gram, proposals: Proposals, item: int) -> float:
     """Return the objective's exact change under a proposal, or 0 if rounding could explain it."""
     columns, before, after = proposals.columns[item], proposals.before[item], proposals.after[item]
+    mass, own = terms.masses[node, 0], own_background(terms, node)
     change = -4 * proposals.drive[item]
     noise, norm_before, norm_after = abs(change), 0.0, 0.0
     for a in range(proposals.sizes[item]):
+        p, step = np.intp(columns[a]), after[a] - before[a]
         norm_before += before[a] ** 2
         norm_after += after[a] ** 2
+        term = step * (2 * background(terms, gram, node, p) + own * step)
         for b in range(a + 1):
-            product = after[a] * after[b] - before[a] * before[b]
-            if product == 0:
-                continue
-            p, q = np.intp(columns[a]), np.intp(columns[b])
-            slot = slot_of(gram, p, q) if a != b else 0
-            for layer in range(len(terms.coefficients)):
-                entry = gram.pairs[slot, 1 + layer] if a != b else gram.diagonal[p, layer]
-                step = product * terms.masses[node, layer]
-                term = terms.coefficients[layer] * step * (2 * entry + step) * (1 + (a != b))
-                change += term
-                noise += abs(term)
+            growth = mass * (after[a] * after[b] - before[a] * before[b])
+            if growth != 0:
+                entry = entry_of(gram, p, np.intp(columns[b]))
+                term += terms.crowding * growth * (2 * entry + growth) * (1 + (a != b))
+        change += term
+        noise += abs(term)
     if terms.simplex and norm_before == 0:  # The node leaves a community of its own.
         norm_before = 1.0
-        for layer in range(len(terms.coefficients)):
-            change -= terms.coefficients[layer] * terms.masses[node, layer] ** 2
+        change -= terms.crowding * mass**2 + own
     change -= 2 * terms.diagonal[node] * (norm_after - norm_before)
     return change if abs(change) > _ROUNDING * noise else 0.0
 
@@ -108,11 +105,12 @@ def commit(
         if after[a] > 0:
             rows.columns[node, filled], rows.values[node, filled] = columns[a], after[a]
             filled += 1
+        for layer in range(terms.masses.shape[1]):
+            gram.sums[columns[a], layer] += terms.masses[node, layer] * (after[a] - before[a])
         for b in range(a + 1):
-            product = after[a] * after[b] - before[a] * before[b]
-            if product != 0:
-                p, q = np.intp(columns[a]), np.intp(columns[b])
-                add_entry(gram, p, q, product, terms.masses, node)
+            growth = terms.masses[node, 0] * (after[a] * after[b] - before[a] * before[b])
+            if growth != 0:
+                add_entry(gram, np.intp(columns[a]), np.intp(columns[b]), growth)
 
     wakes = moved > terms.slack * total
     indptr, indices, data = terms.matrix

@@ -1,4 +1,4 @@
-"""Sparse Gram matrices H' diag(w) H, which stand in for the pairs of nodes without an edge.
+"""A sparse Gram matrix and column sums, which stand in for the pairs of nodes without an edge.
 
 Two columns meet only if some row holds both, so there are O(n) entries whatever k is.
 """
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.runtime.compiled import compiled, inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
 
@@ -17,42 +17,43 @@ _ROWS_PER_CALL = 500_000
 
 
 class Gram(NamedTuple):
-    """One symmetric k x k matrix for each layer of node masses w.
+    """H' diag(w) H for the first layer of node masses w, and H'w for every layer.
 
     Attributes
     ----------
-    diagonal : (k, layers) array
-    pairs : (slots, 1 + layers) array
+    sums : (k, layers) array
+    diagonal : (k,) array
+    pairs : (slots, 2) array
         An open hash table of the entries above the diagonal. A slot's key, or 0 if it is free,
-        sits beside its values, so that a look-up touches one cache line.
+        sits beside its value, so that a look-up touches one cache line.
     room : (1,) array
         How many more pairs the table takes.
     """
 
+    sums: Floats
     diagonal: Floats
     pairs: Floats
-    room: np.ndarray
+    room: Ints
 
 
 def gram_of(rows: Rows, masses: Floats, k: int) -> Gram:
-    """Return the Gram matrices of `rows`, with room for the rows to change."""
+    """Return the Gram matrix of `rows`, with room for the rows to change."""
     n, width = rows.columns.shape
     sizes = np.count_nonzero(rows.values, axis=1)
     held, per_row = int(sizes @ (sizes - 1)) // 2, width * (width - 1) // 2
     # The spare room is proportional to n, which pays for the next rebuilding.
     room = min(held + held // 2 + per_row * n // 8, k * (k - 1) // 2) + width * width
-    layers = masses.shape[1]
-    pairs = np.zeros((int(_SLOTS_PER_PAIR * room) + 1, 1 + layers))
-    gram = Gram(np.zeros((k, layers)), pairs, np.array([room]))
+    pairs = np.zeros((int(_SLOTS_PER_PAIR * room) + 1, 2))
+    gram = Gram(np.zeros((k, masses.shape[1])), np.zeros(k), pairs, np.array([room]))
     for first in range(0, n, _ROWS_PER_CALL):
         _add_rows(first, min(first + _ROWS_PER_CALL, n), rows, masses, gram)
     return gram
 
 
-def squared_norms(gram: Gram) -> Floats:
-    """Return each layer's squared Frobenius norm."""
-    above = gram.pairs[:, 1:]
-    return np.square(gram.diagonal).sum(axis=0) + 2 * np.einsum("sl,sl->l", above, above)
+def squared_norm(gram: Gram) -> float:
+    """Return the matrix's squared Frobenius norm."""
+    above = gram.pairs[:, 1]
+    return float(np.square(gram.diagonal).sum() + 2 * np.einsum("s,s", above, above))
 
 
 @inlined
@@ -70,11 +71,11 @@ def _home(gram: Gram, key: int) -> int:
 @inlined
 def prefetch_pair(gram: Gram, p: int, q: int) -> None:
     """Announce a look-up of the columns `p` and `q`."""
-    prefetch(gram.pairs, _home(gram, _key(gram, p, q)) * gram.pairs.shape[1])
+    prefetch(gram.pairs, 2 * _home(gram, _key(gram, p, q)))
 
 
 @inlined
-def slot_of(gram: Gram, p: int, q: int) -> int:
+def _slot_of(gram: Gram, p: int, q: int) -> int:
     """Return the slot of two distinct columns, or the free slot, all zeros, that they would get."""
     key = _key(gram, p, q)
     slot = _home(gram, key)
@@ -84,18 +85,21 @@ def slot_of(gram: Gram, p: int, q: int) -> int:
 
 
 @inlined
-def add_entry(gram: Gram, p: int, q: int, product: float, masses: Floats, node: int) -> None:
-    """Add `product` times the node's masses to entry (p, q) and its mirror image."""
+def entry_of(gram: Gram, p: int, q: int) -> float:
+    """Return entry (p, q)."""
+    return gram.diagonal[p] if p == q else gram.pairs[_slot_of(gram, p, q), 1]
+
+
+@inlined
+def add_entry(gram: Gram, p: int, q: int, amount: float) -> None:
+    """Add to entry (p, q) and its mirror image."""
     if p == q:
-        for layer in range(masses.shape[1]):
-            gram.diagonal[p, layer] += product * masses[node, layer]
+        gram.diagonal[p] += amount
         return
-    slot = slot_of(gram, p, q)
-    if gram.pairs[slot, 0] == 0:
-        gram.pairs[slot, 0] = _key(gram, p, q)
-        gram.room[0] -= 1
-    for layer in range(masses.shape[1]):
-        gram.pairs[slot, 1 + layer] += product * masses[node, layer]
+    slot = _slot_of(gram, p, q)
+    gram.room[0] -= gram.pairs[slot, 0] == 0
+    gram.pairs[slot, 0] = _key(gram, p, q)
+    gram.pairs[slot, 1] += amount
 
 
 @compiled
@@ -103,6 +107,11 @@ def _add_rows(first: int, last: int, rows: Rows, masses: Floats, gram: Gram) -> 
     columns, values = rows
     for node in range(first, last):
         for a in range(columns.shape[1]):
-            for b in range(a + 1 if columns[node, a] >= 0 else 0):
-                p, q = np.intp(columns[node, a]), np.intp(columns[node, b])
-                add_entry(gram, p, q, values[node, a] * values[node, b], masses, node)
+            p = np.intp(columns[node, a])
+            if p < 0:
+                break
+            for layer in range(masses.shape[1]):
+                gram.sums[p, layer] += values[node, a] * masses[node, layer]
+            for b in range(a + 1):
+                amount = values[node, a] * values[node, b] * masses[node, 0]
+                add_entry(gram, p, np.intp(columns[node, b]), amount)

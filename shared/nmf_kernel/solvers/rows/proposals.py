@@ -7,7 +7,7 @@ import numpy as np
 from nmf_kernel.arrays import Bools, Csr, Floats, Ints
 from nmf_kernel.runtime.compiled import inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
-from nmf_kernel.solvers.rows.gram import Gram, prefetch_pair, slot_of
+from nmf_kernel.solvers.rows.gram import Gram, entry_of, prefetch_pair
 from nmf_kernel.solvers.rows.row_step import improve_row, shorten_row
 
 #: How many columns may enter a row at one visit.
@@ -27,7 +27,8 @@ class Terms(NamedTuple):
     matrix: Csr
     diagonal: Floats
     masses: Floats
-    coefficients: Floats
+    crowding: float
+    backgrounds: Floats
     pinned: Bools
     simplex: bool
     entry: float
@@ -66,7 +67,7 @@ def empty_proposals(count: int, width: int) -> Proposals:
 def empty_scratch(threads: int, k: int, width: int) -> Scratch:
     """Return working space, padded so that no two threads write to one cache line."""
     shape, size = (threads, k + 64), width + NEWCOMERS
-    local = np.zeros((threads, size + 4, size))
+    local = np.zeros((threads, size + 8, size))
     return Scratch(np.zeros(shape), np.zeros(shape, np.int8), np.zeros(shape, np.int32), local)
 
 
@@ -110,37 +111,42 @@ def _gather(node: int, matrix: Csr, rows: Rows, pull: Floats, seen: Ints, touche
 
 
 @inlined
-def _crowding(terms: Terms, gram: Gram, node: int, column: int) -> float:
-    """Return the diagonal of Q for a column that the node does not hold."""
+def background(terms: Terms, gram: Gram, node: int, column: int) -> float:
+    """Return the sum over the layers of beta w_node (H'w)_column."""
     total = 0.0
-    for layer in range(len(terms.coefficients)):
-        total += (
-            terms.coefficients[layer] * terms.masses[node, layer] * gram.diagonal[column, layer]
-        )
-    return 2 * total
+    for layer in range(len(terms.backgrounds)):
+        total += terms.backgrounds[layer] * terms.masses[node, layer] * gram.sums[column, layer]
+    return total
 
 
 @inlined
-def _restrict(
-    terms: Terms, gram: Gram, node: int, columns: Ints, row: Floats, size: int, local: Floats
-) -> float:
-    """Write Q, the other rows' Gram matrix on `columns`, to `local`; return f's `quartic`."""
-    quartic = 0.0
-    for layer in range(len(terms.coefficients)):
-        quartic += terms.coefficients[layer] * terms.masses[node, layer] ** 2
+def own_background(terms: Terms, node: int) -> float:
+    """Return the sum over the layers of beta w_node^2."""
+    total = 0.0
+    for layer in range(len(terms.backgrounds)):
+        total += terms.backgrounds[layer] * terms.masses[node, layer] ** 2
+    return total
+
+
+@inlined
+def _solve(
+    node: int, terms: Terms, gram: Gram, columns: Ints, row: Floats, size: int, local: Floats
+) -> None:
+    """Improve `row` on `columns`, whose pulls are in the last row of `local`."""
     for a in range(size):
         for b in range(a):
             prefetch_pair(gram, np.intp(columns[a]), np.intp(columns[b]))
+    mass, own = terms.masses[node, 0], own_background(terms, node)
+    pulls, net_pulls = local[-1], local[-2]
+    # The node's own part is taken out of the column sums and the Gram matrix.
     for a in range(size):
         p = np.intp(columns[a])
-        local[a, a] = _crowding(terms, gram, node, p) - 2 * quartic * row[a] ** 2
-        for b in range(a):
-            slot, total = slot_of(gram, p, np.intp(columns[b])), -quartic * row[a] * row[b]
-            for layer in range(len(terms.coefficients)):
-                weight = terms.coefficients[layer] * terms.masses[node, layer]
-                total += weight * gram.pairs[slot, 1 + layer]
-            local[a, b] = local[b, a] = 2 * total
-    return quartic
+        net_pulls[a] = pulls[a] - (background(terms, gram, node, p) - own * row[a]) / 2
+        for b in range(a + 1):
+            others = entry_of(gram, p, np.intp(columns[b])) - mass * row[a] * row[b]
+            local[a, b] = local[b, a] = 2 * terms.crowding * mass * others
+    square, quartic = own - 2 * terms.diagonal[node], terms.crowding * mass**2
+    improve_row(row, size, local, net_pulls, square, quartic, terms.simplex)
 
 
 @inlined
@@ -162,7 +168,7 @@ def propose(
     pull, seen, touched = scratch.pull[thread], scratch.seen[thread], scratch.touched[thread]
     columns, before, after = proposals.columns[item], proposals.before[item], proposals.after[item]
     local, width = scratch.local[thread], rows.columns.shape[1]
-    pulls, promises = local[len(columns)], local[len(columns) + 1]
+    pulls, promises = local[-1], local[-2]
 
     count = _gather(node, terms.matrix, rows, pull, seen, touched)
     for column in standing:
@@ -185,8 +191,9 @@ def propose(
         strength, eligible = pull[column], seen[column] and pull[column] > least
         pull[column], seen[column] = 0, 0
         if eligible:
-            crowding = _crowding(terms, gram, node, column)
-            promise = 4 * strength - crowding if terms.simplex else strength**2 / crowding
+            net = strength - background(terms, gram, node, column) / 2
+            crowd = terms.crowding * terms.masses[node, 0] * gram.diagonal[column]
+            promise = 2 * net - crowd if terms.simplex else net * net / crowd
             at = size
             while at > held and promises[at - 1] < promise:
                 at -= 1
@@ -205,8 +212,7 @@ def propose(
     if terms.simplex and (held == 0 or width == 1):
         after[0], after[held] = 0, 1
     else:
-        quartic = _restrict(terms, gram, node, columns, before, size, local)
-        improve_row(after, size, local, pulls, -2 * terms.diagonal[node], quartic, terms.simplex)
+        _solve(node, terms, gram, columns, after, size, local)
         shorten_row(after, size, width, terms.simplex)
         if terms.pinned[node] and after[0] == 0:
             after[0] = _PINNED_FLOOR * before[0]

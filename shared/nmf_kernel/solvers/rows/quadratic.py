@@ -2,10 +2,12 @@
 
 Every such model minimises, over rows that are non-negative and perhaps sum to 1,
 
-    J(H) = constant - 2 tr(H' M H) + sum_l c_l ||H' diag(w_l) H||^2
+    J(H) = constant - 2 tr(H'MH) + c ||H' diag(w_0) H||^2 + sum_l beta_l ||H'w_l||^2
 
-for a sparse symmetric M and a few layers of node masses w_l. With one layer, w = 1 and c = 1,
-that is ||M - H H'||^2. A sweep costs O(nnz(M) s + n s^2) for s entries a row, whatever k is.
+for a sparse symmetric M and a few layers of node masses w_l. With w = 1, c = 1 and beta = 0, that
+is ||M - HH'||^2; each beta takes a background beta w w' / 2 out of M.
+
+A sweep costs O(nnz(M) s + n s^2) for s entries a row, whatever k is.
 """
 
 from dataclasses import dataclass
@@ -21,7 +23,7 @@ from nmf_kernel.runtime.rounds import ROUNDS, Rounds
 from nmf_kernel.runtime.workers import MIN_SHARED_WORK, Workers
 from nmf_kernel.solvers.rows.commits import Ledger, commit, prefetch_commit
 from nmf_kernel.solvers.rows.factor import Rows, start_rows, to_csr
-from nmf_kernel.solvers.rows.gram import Gram, gram_of, squared_norms
+from nmf_kernel.solvers.rows.gram import Gram, gram_of, squared_norm
 from nmf_kernel.solvers.rows.proposals import (
     Proposals,
     Scratch,
@@ -53,8 +55,10 @@ class Quadratic:
     diagonal : (n,) array
         M's diagonal.
     masses : (n, layers) array
-    coefficients : (layers,) array
-        A negative one needs `simplex`, or J would have no minimum.
+    crowding : float
+        c, which is not negative.
+    backgrounds : (layers,) array
+        The betas. A negative one needs `simplex`, or J would have no minimum.
     simplex : bool
         Whether rows sum to 1. An empty row then counts as a community of its own, which the
         node leaves once that pays.
@@ -63,7 +67,8 @@ class Quadratic:
     matrix: sparse.csr_array
     diagonal: Floats
     masses: Floats
-    coefficients: Floats
+    crowding: float
+    backgrounds: Floats
     simplex: bool
     constant: float = 0.0
 
@@ -138,7 +143,8 @@ class _Descent:
             csr_parts(objective.matrix),
             read_only(objective.diagonal, np.float64),
             read_only(objective.masses, np.float64),
-            read_only(objective.coefficients, np.float64),
+            float(objective.crowding),
+            read_only(objective.backgrounds, np.float64),
             np.zeros(n, bool) if pinned is None else pinned >= 0,
             objective.simplex,
             entry=0.0 if objective.simplex else min(10 * slack, 0.1),
@@ -154,7 +160,7 @@ class _Descent:
         self.state = _State(self.terms, rows, self.ledger, proposals, scratch)
         self.gram = gram_of(rows, self.terms.masses, k)
         self.scale = self._evaluate(objective)
-        self.known_diagonal = self.gram.diagonal.copy()
+        self.known_sums = self.gram.sums.copy()
 
     def _evaluate(self, objective: Quadratic) -> float:
         """Set J for the start, and return the size of its terms."""
@@ -164,14 +170,16 @@ class _Descent:
             _products_below, n, objective.matrix.nnz / 2, self.terms.matrix, rows, products
         )
         norms = np.einsum("is,is->i", rows.values, rows.values)
-        squares = squared_norms(self.gram)
+        square, sums = squared_norm(self.gram), np.square(self.gram.sums).sum(axis=0)
         if objective.simplex:
             alone = norms == 0
             norms[alone] = 1
-            squares += np.square(objective.masses[alone]).sum(axis=0)
+            own = np.square(objective.masses[alone]).sum(axis=0)
+            square, sums = square + own[0], sums + own
         fit = 2 * (2 * products.sum() + (objective.diagonal * norms).sum())
-        self.ledger.objective[0] = objective.constant - fit + objective.coefficients @ squares
-        return abs(fit) + np.abs(objective.coefficients) @ squares
+        terms = np.array([-fit, objective.crowding * square, *objective.backgrounds * sums])
+        self.ledger.objective[0] = objective.constant + terms.sum()
+        return float(np.abs(terms).sum())
 
     def sweep(self) -> None:
         """Visit each waiting node once."""
@@ -197,18 +205,18 @@ class _Descent:
 
     def _standing_columns(self) -> Ints:
         """Return the columns that attract most without an edge: those rich in negative layers."""
-        attraction = np.maximum(-self.terms.coefficients, 0)
+        attraction = np.maximum(-self.terms.backgrounds, 0)
         if not attraction.any():
             return np.zeros(0, np.int32)
-        pull = self.gram.diagonal @ attraction
+        pull = (self.gram.sums * attraction).sum(axis=1)
         return np.argsort(-pull, kind="stable")[:_STANDING].astype(np.int32)
 
     def _wake_members(self) -> None:
         """Wake the nodes of columns that have grown or shrunk, which no neighbour tells them."""
-        diagonal, known = self.gram.diagonal, self.known_diagonal
-        drifted = (np.abs(diagonal - known) > 10 * self.terms.slack * np.abs(known)).any(axis=1)
+        sums, known = self.gram.sums, self.known_sums
+        drifted = (np.abs(sums - known) > 10 * self.terms.slack * np.abs(known)).any(axis=1)
         if drifted.any():
-            known[drifted] = diagonal[drifted]
+            known[drifted] = sums[drifted]
             self.ledger.waiting[np.append(drifted, False)[self.rows.columns].any(axis=1)] = True
 
 

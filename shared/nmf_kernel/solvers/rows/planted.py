@@ -1,0 +1,79 @@
+"""The densities of a partition, which calibrate the models whose rows sum to 1.
+
+Such rows cannot take the scale of the data, so the models fit
+
+    A_ij = (background + 2 (resolution - background) h_i'h_j) d_i d_j / 2m
+
+by least squares. On hard rows that climbs the Poisson likelihood of the densities. Without the
+background, weak communities would give up a column to stand for the edges between them.
+"""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nmf_kernel.arrays import Ints
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.counts import dispersions
+from nmf_kernel.start.groups import Groups, merged, renumbered, singletons
+from nmf_kernel.start.levels import densities
+
+_LEAST_CONTRAST = 1e-3
+
+
+class Densities(NamedTuple):
+    """The weight inside and between communities, over what the configuration model expects."""
+
+    inner: float
+    outer: float
+
+    @classmethod
+    def usual(cls, k: int) -> "Densities":
+        """Return those of `k` equal communities, when half of the edges fall at random."""
+        return cls((k + 1) / 2, 1 / 2)
+
+    @property
+    def contrast(self) -> float:
+        """What an edge gains in log-likelihood by lying inside; 0 if that is next to nothing."""
+        contrast = math.log(self.inner / self.outer)
+        return contrast if abs(contrast) > _LEAST_CONTRAST else 0.0
+
+    @property
+    def log_mean(self) -> float:
+        """The density at which a pair of nodes is as likely inside as between."""
+        return (self.inner - self.outer) / self.contrast if self.contrast else 1.0
+
+    @property
+    def resolution(self) -> float:
+        """The `log_mean` of real communities, and 1 for a partition that has none."""
+        return self.log_mean if self.contrast > 0 else 1.0
+
+    @property
+    def background(self) -> float:
+        """The density that no community needs to explain."""
+        return min(self.outer, self.resolution)
+
+
+class Layer:
+    """A graph with positive weights, or none, on which partitions are measured."""
+
+    def __init__(self, graph: Graph, workers: Workers) -> None:
+        self.graph, self._workers = graph, workers
+        self.nodes = singletons(graph, np.zeros(graph.n, np.int32))
+        self.volume = float(graph.degrees.sum())
+
+    @cached_property
+    def dispersion(self) -> float:
+        """How much weight makes one observation."""
+        return float(dispersions(self.graph, self.nodes.parts)[0]) if self.volume else 1.0
+
+    def grouped(self, labels: Ints) -> Groups:
+        """Return the graph of the communities, among which -1 is one."""
+        return merged(self.nodes, *renumbered(labels.astype(np.int32) + 1), self._workers)
+
+    def densities(self, labels: Ints) -> Densities:
+        """Return the densities of `labels`."""
+        return Densities(*densities(self.grouped(labels).sums)) if self.volume else Densities(1, 1)

@@ -1,0 +1,207 @@
+"""The start for a signed graph: the partition with the shortest description of both signs.
+
+Candidates come from the signed model with one entry a row, climbed by moving nodes and merging
+groups at resolutions that halve, and from the positive edges alone, in case the others mislead.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Ints, one_hot
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.problem import Problem, Start
+from nmf_kernel.solvers.rows.factor import Rows
+from nmf_kernel.solvers.rows.quadratic import Quadratic, descend
+from nmf_kernel.solvers.rows.signed import Calibration, Layers
+from nmf_kernel.start.counts import tempered
+from nmf_kernel.start.groups import INSIDE, renumbered
+from nmf_kernel.start.levels import densities, description_lengths, part_sums
+from nmf_kernel.start.multilevel import multilevel_start
+
+_COARSEST = 0.5
+#: Small graphs also get random starts, until this many stored entries have been searched.
+_ATTEMPT_ENTRIES = 50_000
+_MAX_ATTEMPTS = 8
+#: The moves settle for less than a fit, which follows them.
+_TOL = 1e-3
+
+
+def signed_start(problem: Problem, rng: np.random.Generator) -> Start:
+    """Return a start that chooses k if the problem leaves it open, and has at most k otherwise."""
+    graph, nudges = problem.graph, _nudges(problem)
+    rows = np.flatnonzero(graph.linked)
+    if len(rows) < graph.n:
+        graph, nudges = graph.restrict(rows), nudges[rows][:, rows]
+    search = _Search(replace(problem, graph=graph, max_iter=None, tol=_TOL), nudges, rng)
+    found = search.best()
+    if problem.resolution != 1:
+        found = search.rescaled(found, problem.resolution)
+    labels = np.full(problem.graph.n, -1, np.int32)
+    labels[rows] = found
+    return Start.from_labels(labels)
+
+
+def signed_length(layers: Layers, labels: Ints) -> float:
+    """Return the nats that describe a partition and, given it, the counts of both signs.
+
+    The positive edges are described as in an unsigned graph. The negative ones have one density
+    inside communities and one between, which count only if the first is the lower.
+    """
+    friends, enemies = layers.positive, layers.negative
+    groups = friends.grouped(labels)
+    length = description_lengths(groups, part_sums(friends.nodes), np.array([friends.dispersion]))[
+        0
+    ]
+    sums, edges = enemies.grouped(labels).sums, enemies.volume / 2
+    inner, outer = densities(sums)
+    if inner < outer:
+        inside, dispersion = sums[:, INSIDE].sum(), enemies.dispersion
+        evidence = (inside * math.log(inner) + (edges - inside) * math.log(outer)) / dispersion
+        length -= max(evidence - math.log1p(edges / dispersion) / 2, 0)
+    return float(length)
+
+
+def counted_layers(problem: Problem) -> Layers:
+    """Return the graph's layers with their weights read as counts."""
+    graph = problem.graph
+    counts = tempered(Graph(graph.nodes, abs(graph.adjacency))).adjacency
+    counts.data *= np.sign(graph.adjacency.data)
+    return Layers.of(Graph(graph.nodes, counts), problem.workers)
+
+
+class _Search:
+    """Partitions of a graph without isolated nodes, as labels without gaps."""
+
+    def __init__(
+        self, problem: Problem, nudges: sparse.csr_array, rng: np.random.Generator
+    ) -> None:
+        self.problem, self.nudges, self.rng = problem, nudges, rng
+        self.layers = counted_layers(problem)
+        self.singletons = np.arange(problem.graph.n, dtype=np.int32)
+
+    def best(self) -> Ints:
+        """Return the candidate with the shortest description, among those of the right size."""
+        signed = min(self._from_ladder(), key=self._score)
+        candidates = [signed, *self._from_positive_edges()]
+        candidates += [self._polished(labels) for labels in candidates]
+        best = min(candidates, key=self._score)
+        attempts = min(_ATTEMPT_ENTRIES // self.problem.graph.adjacency.nnz, _MAX_ATTEMPTS)
+        if attempts:
+            best = min(best, *self._from_noise(attempts, _count(best)), key=self._score)
+        if self.problem.k is None:
+            # Without evidence for more, a community reaches as far as chains of friends do.
+            friends = self.layers.positive.graph.components
+            if signed_length(self.layers, friends) <= self._score(best)[1]:
+                return friends
+        return best
+
+    def rescaled(self, labels: Ints, resolution: float) -> Ints:
+        """Return a partition at `resolution` times the level that `labels` imply."""
+        calibration = self.layers.calibration(labels).finer(resolution)
+        objective = self._objective(calibration)
+        return self._climbed(objective, labels if resolution < 1 else self.singletons)
+
+    def _score(self, labels: Ints) -> tuple[int, float]:
+        count, k = _count(labels), self.problem.k
+        # Near one community a node, the partition is cheap to describe but describes nothing.
+        misfit = int(2 * count > len(self.singletons)) if k is None else k - count
+        return misfit, signed_length(self.layers, labels)
+
+    def _from_ladder(self) -> Iterator[Ints]:
+        objective, labels = self._objective(Calibration()), self.singletons
+        resolution = 2.0 ** max(math.ceil(math.log2(math.sqrt(len(self.singletons)) / 4)), 1)
+        k, above = self.problem.k, labels
+        while resolution >= _COARSEST:
+            level = self.layers.recalibrated(objective, Calibration().finer(resolution))
+            labels = self._climbed(level, labels)
+            if k is None:
+                yield labels
+            elif _count(labels) <= k:
+                yield labels
+                break
+            else:
+                above = labels
+            resolution /= 2
+        if k is not None:
+            yield self._reduced(level, above, k)
+
+    def _from_positive_edges(self) -> Iterator[Ints]:
+        friends, k = self.problem.graph.positive, self.problem.k
+        if np.count_nonzero(friends.linked) >= (k or 1):
+            unsigned = Problem(friends, k, workers=self.problem.workers)
+            labels = multilevel_start(unsigned, self.rng).labels
+            friendless = _count(labels) + self.singletons if k is None else self._noise(k)
+            yield renumbered(np.where(labels < 0, friendless, labels))[0]
+
+    def _from_noise(self, attempts: int, count: int) -> Iterator[Ints]:
+        objective, k = self._objective(Calibration()), self.problem.k
+        for _ in range(attempts):
+            yield self._polished(self._moved(objective, self._noise(k or count + 1)))
+
+    def _polished(self, labels: Ints) -> Ints:
+        objective = self._objective(self.layers.calibration(labels))
+        labels = self._moved(objective, labels)
+        return labels if self.problem.k else self._climbed(objective, labels)
+
+    def _reduced(self, objective: Quadratic, labels: Ints, k: int) -> Ints:
+        """Keep the `k` largest groups, and move each of the others to the one that suits it."""
+        ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable")).astype(np.int32)
+        pinned = np.where(ranks < k, ranks, -1)
+        labels = self._moved(_between_groups(objective, labels), ranks % k, pinned)[labels]
+        return self._moved(objective, labels)
+
+    def _climbed(self, objective: Quadratic, labels: Ints) -> Ints:
+        """Merge the groups of `labels` until their number stops falling, then move nodes."""
+        groups, before = _between_groups(objective, labels), labels
+        while True:
+            unions = self._moved(groups, self.singletons[: len(groups.masses)])
+            if _count(unions) == len(unions):
+                break
+            labels, groups = unions[labels], _between_groups(groups, unions)
+        return labels if labels is before else self._moved(objective, labels)
+
+    def _moved(self, objective: Quadratic, labels: Ints, pinned: Ints | None = None) -> Ints:
+        rows = Rows(labels.astype(np.int32)[:, None], np.ones((len(labels), 1)))
+        descend(objective, rows, _count(labels), pinned, self.problem, self.rng)
+        return renumbered(rows.columns.ravel())[0]
+
+    def _objective(self, calibration: Calibration) -> Quadratic:
+        objective = self.layers.objective(calibration)
+        if not self.nudges.nnz:
+            return objective
+        return replace(objective, matrix=objective.matrix + self.nudges)
+
+    def _noise(self, k: int) -> Ints:
+        return self.rng.permutation(self.singletons) % k
+
+
+def _count(labels: Ints) -> int:
+    return int(labels.max()) + 1
+
+
+def _between_groups(objective: Quadratic, labels: Ints) -> Quadratic:
+    """Return the objective, up to a constant, for moving whole groups."""
+    members = one_hot(labels, _count(labels))
+    groups = members.T.tocsr()
+    matrix, masses = groups @ objective.matrix @ members, groups @ objective.masses
+    return replace(objective, matrix=matrix, diagonal=np.zeros(len(masses)), masses=masses)
+
+
+def _nudges(problem: Problem) -> sparse.csr_array:
+    """Return links that outweigh the edges of constrained nodes. Pins later make them binding."""
+    constraints, n = problem.constraints, problem.graph.n
+    if constraints is None:
+        return sparse.csr_array((n, n))
+    bound = np.flatnonzero(constraints.groups >= 0)
+    leaders = np.zeros(constraints.groups.max() + 1, np.intp)
+    leaders[constraints.groups[bound]] = bound
+    together = np.column_stack([bound, leaders[constraints.groups[bound]]])
+    pairs = np.concatenate([together, constraints.cannot])
+    signs = np.repeat([1.0, -1.0], [len(together), len(constraints.cannot)])
+    degrees = np.diff(problem.graph.adjacency.indptr)
+    links = sparse.csr_array((signs * degrees[pairs].sum(axis=1), tuple(pairs.T)), shape=(n, n))
+    return links + links.T
