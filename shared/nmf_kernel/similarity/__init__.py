@@ -12,12 +12,30 @@ from nmf_kernel.similarity.forms import (
 )
 from nmf_kernel.similarity.given import check_similarity
 from nmf_kernel.similarity.operators import operator
+from nmf_kernel.similarity.overlaps import SA, SC, SH, CommonNeighbors, Cosine, Jaccard
+from nmf_kernel.similarity.paths import SP
+from nmf_kernel.similarity.spectra import SK, Regular
+from nmf_kernel.similarity.walks import LRW, NRW, Heat, Katz, Signal
 from nmf_kernel.similarity.weighted_jaccard import WeightedJaccard
 
 __all__ = [
+    "LRW",
+    "NRW",
+    "SA",
+    "SC",
+    "SH",
     "SIMILARITIES",
+    "SK",
+    "SP",
     "Adjacency",
+    "CommonNeighbors",
+    "Cosine",
     "DataMatrix",
+    "Heat",
+    "Jaccard",
+    "Katz",
+    "Regular",
+    "Signal",
     "Similarity",
     "WeightedJaccard",
     "check_similarity",

@@ -5,15 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Ints
+from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.runtime.memory import require_memory
-from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.runtime.workers import MAX_CALL_WORK, Workers
 
 #: A builder refuses to take more steps than this, which are about a minute's work.
 MAX_WORK = 1e11
 #: The numbers that a block holds while it is made.
 BLOCK_ENTRIES = 2**20
 CSR_ENTRY_BYTES = 12
+#: The blocks and the whole exist side by side, and a recipe may copy the whole.
+_PEAK_ENTRY_BYTES = 3 * CSR_ENTRY_BYTES
 _SAMPLED_ROWS = 64
 
 SPARSE_REMEDY = "Use similarity='weighted_jaccard' or 'adjacency', which stay on the edges."
@@ -34,26 +36,28 @@ def stack_rows(
     what: str,
     remedy: str = SPARSE_REMEDY,
     *,
-    row_scratch: int = 0,
+    row_work: Floats | None = None,
 ) -> sparse.csr_array:
     """Return the matrix whose rows `rows_of` makes, after judging its size by a sample of them.
 
-    `row_scratch` is how many numbers a row takes while it is made, if more than it keeps.
+    `row_work` is the steps that each row takes, where these are more than its entries.
     """
+    if row_work is not None:
+        require_work(row_work.sum(), what, remedy)
     row_entries = float(n)
     if n * n > BLOCK_ENTRIES:
         sample = np.random.default_rng(0).choice(n, _SAMPLED_ROWS, replace=False)
         row_entries = sum(rows_of(rows).nnz for rows in np.split(sample, 8)) / _SAMPLED_ROWS
-    # The blocks and the whole exist side by side.
-    require_memory(2 * CSR_ENTRY_BYTES * n * row_entries, what, remedy)
-    height = max(int(BLOCK_ENTRIES // max(row_entries, row_scratch, 1)), 1)
-    blocks: list[sparse.csr_array | None] = [None] * -(-n // height)
+    require_memory(_PEAK_ENTRY_BYTES * n * row_entries, what, remedy)
+    work = np.cumsum(np.maximum(np.zeros(n) if row_work is None else row_work, row_entries))
+    groups = np.split(np.arange(n), np.flatnonzero(np.diff(work // BLOCK_ENTRIES)) + 1)
+    blocks = {}
 
     def fill(first: int, last: int, _thread: int) -> None:
-        for block in range(first, last):
-            rows = rows_of(np.arange(block * height, min((block + 1) * height, n)))
-            rows.sort_indices()
-            blocks[block] = rows
+        for group in range(first, last):
+            blocks[group] = rows_of(groups[group])
+            blocks[group].sort_indices()
 
-    workers.split(fill, len(blocks), (len(blocks) - 1) * BLOCK_ENTRIES)
-    return sparse.csr_array(sparse.vstack(blocks, format="csr"))
+    # A sparse product and its sorting take several steps for each entry.
+    workers.split(fill, len(groups), MAX_CALL_WORK * (len(groups) - 1))
+    return sparse.csr_array(sparse.vstack([blocks[group] for group in sorted(blocks)], "csr"))

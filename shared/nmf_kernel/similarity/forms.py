@@ -12,15 +12,19 @@ from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.similarity.base import Adjacency, DataMatrix, Similarity
 from nmf_kernel.similarity.blocks import CSR_ENTRY_BYTES, SPARSE_REMEDY, require_work, stack_rows
-from nmf_kernel.similarity.operators import operator, passes_of, unit_columns
+from nmf_kernel.similarity.operators import (
+    PROBES,
+    operator,
+    passes_of,
+    squared_row_norms,
+    unit_columns,
+)
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
 
 #: An operator's rows keep this many entries, or twice the mean degree, besides the edges.
 MIN_ROW_ENTRIES = 32
-#: An operator's norm is exact up to this many nodes, and estimated from as many probes beyond.
-NORM_PROBES = 64
 
 
 def data_matrix(
@@ -111,13 +115,7 @@ def squared_norm(matrix: DataMatrix) -> float:
     if not is_operator(matrix):
         values = matrix if isinstance(matrix, np.ndarray) else matrix.data
         return float(np.vdot(values, values))
-    n = matrix.shape[0]
-    # Each probe has random signs on its own share of the columns, and zeros elsewhere.
-    width = min(n, NORM_PROBES)
-    rng = np.random.default_rng(0)
-    probes = np.zeros((n, width))
-    probes[np.arange(n), rng.permutation(n) % width] = rng.choice([-1.0, 1.0], n)
-    return squared_norm(matrix @ probes)
+    return float(squared_row_norms(matrix.shape[0], matrix.dot, exact_up_to=PROBES).sum())
 
 
 def entries(matrix: DataMatrix, problem: Problem) -> sparse.csr_array:
@@ -160,4 +158,4 @@ def _telling_entries(matrix: "LinearOperator", problem: Problem) -> sparse.csr_a
         return sparse.csr_array(np.where(keep & (values > 0), values, 0))
 
     # The threads are at work inside the operator.
-    return stack_rows(n, rows_of, Workers(), what, remedy, row_scratch=n)
+    return stack_rows(n, rows_of, Workers(), what, remedy, row_work=np.full(n, float(n)))

@@ -1,0 +1,172 @@
+"""Similarities that compare the neighbourhoods of two nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Floats, Ints, entry_rows
+from nmf_kernel.method import choice, parameter
+from nmf_kernel.problem import Problem
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.similarity.base import DataMatrix, Similarity
+from nmf_kernel.similarity.blocks import stack_rows
+from nmf_kernel.similarity.operators import Product, clipped, operator, reciprocal
+from nmf_kernel.similarity.pieces import (
+    products,
+    squared_rows,
+    with_diagonal,
+    with_rows_scaled,
+    with_unit_mean,
+    with_values,
+)
+
+
+def _gram(rows: sparse.csr_array, workers: Workers) -> Product:
+    """Return the product with the inner products of `rows`."""
+    times, transposed = products(rows, workers)
+    return lambda block: times(transposed(block))
+
+
+def _closed_rows(problem: Problem) -> sparse.csr_array:
+    return with_diagonal(with_unit_mean(problem.graph.directed_adjacency))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonNeighbors(Similarity):
+    """A A', the number of shared neighbours; in a directed graph, of shared targets.
+
+    Parameters
+    ----------
+    closed : bool
+        Whether a node is its own neighbour, so that an edge counts too.
+    """
+
+    name = "common_neighbors"
+
+    closed: bool = choice(False, True)
+
+    def build(self, problem: Problem) -> DataMatrix:
+        rows = _closed_rows(problem) if self.closed else problem.graph.directed_adjacency
+        return operator(problem.graph.n, _gram(rows, problem.workers), passes=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cosine(Similarity):
+    """The cosine between two rows of A + I (Salton's index).
+
+    Parameters
+    ----------
+    closed : bool
+        If False, between two rows of A.
+    """
+
+    name = "cosine"
+
+    closed: bool = choice(True, False)
+
+    def build(self, problem: Problem) -> DataMatrix:
+        rows = _closed_rows(problem) if self.closed else problem.graph.directed_adjacency
+        rows = with_rows_scaled(rows, reciprocal(np.sqrt(squared_rows(rows))))
+        return operator(problem.graph.n, _gram(rows, problem.workers), passes=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Jaccard(Similarity):
+    """Shared neighbours over all neighbours of two nodes, whatever their weight or direction.
+
+    Parameters
+    ----------
+    closed : bool
+        Whether a node is its own neighbour. If not, an edge in no triangle scores 0.
+    """
+
+    name = "jaccard"
+
+    closed: bool = choice(True, False)
+
+    def build(self, problem: Problem) -> sparse.csr_array:
+        graph = problem.graph
+        sets = with_values(graph.adjacency, np.ones(graph.adjacency.nnz))
+        sets = with_diagonal(sets) if self.closed else sets
+        sizes = np.diff(sets.indptr)
+
+        def rows_of(rows: Ints) -> sparse.csr_array:
+            shared = sets[rows] @ sets
+            shared.data /= sizes[rows][entry_rows(shared)] + sizes[shared.indices] - shared.data
+            return shared
+
+        what = f"The Jaccard similarity of {graph.n:,} nodes with degrees up to {sizes.max():,}"
+        remedy = "Use similarity='cosine', which is never stored, or 'weighted_jaccard'."
+        return stack_rows(graph.n, rows_of, problem.workers, what, remedy, row_work=sets @ sizes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SC(Similarity):
+    """A + eta A A without its diagonal: our stand-in for the SC of Jiao, Hu and Zhang (2012).
+
+    Parameters
+    ----------
+    eta : float
+        What a shared neighbour counts, where an edge counts 1.
+    """
+
+    name = "sc"
+
+    eta: float = parameter(1.0)
+
+    def build(self, problem: Problem) -> DataMatrix:
+        weights = with_unit_mean(problem.graph.adjacency)
+        step, _ = products(weights, problem.workers)
+        returns = self.eta * squared_rows(weights)[:, None]
+
+        def times(block: Floats) -> Floats:
+            return step(block + self.eta * step(block)) - returns * block
+
+        return operator(problem.graph.n, clipped(times), passes=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SH(Similarity):
+    """One minus the scaled Hamming distance between two rows of A + I.
+
+    It is our stand-in for the SH of Wang et al. (2008).
+    """
+
+    name = "sh"
+
+    def build(self, problem: Problem) -> DataMatrix:
+        rows = _closed_rows(problem)
+        gram, lengths = _gram(rows, problem.workers), squared_rows(rows)
+        widest = np.sort(lengths)[-2:].sum()
+
+        def times(block: Floats) -> Floats:
+            totals = block.sum(axis=0)
+            distances = np.outer(lengths, totals) + lengths @ block - 2 * gram(block)
+            return totals - distances / widest
+
+        return operator(problem.graph.n, clipped(times), passes=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SA(Similarity):
+    """The correlation between two rows of A + I, mapped to [0, 1].
+
+    It is our stand-in for the SA of Wang et al. (2008).
+    """
+
+    name = "sa"
+
+    def build(self, problem: Problem) -> DataMatrix:
+        rows, n = _closed_rows(problem), problem.graph.n
+        sums, lengths = rows @ np.ones(n), squared_rows(rows)
+        spreads = lengths - sums**2 / n
+        # What is left of a constant row is rounding.
+        scales = reciprocal(np.sqrt(np.where(spreads > 1e-12 * lengths, spreads, 0)))
+        gram = _gram(with_rows_scaled(rows, scales), problem.workers)
+        means = scales * sums / np.sqrt(n)
+
+        def times(block: Floats) -> Floats:
+            return (block.sum(axis=0) + gram(block) - np.outer(means, means @ block)) / 2
+
+        return operator(n, clipped(times), passes=2)
