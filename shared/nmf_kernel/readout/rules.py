@@ -14,6 +14,8 @@ from nmf_kernel.runtime.workers import Workers
 
 #: A further community has to explain this much of what the node's best one explains.
 MIN_EDGE_SHARE = 1 / 3
+#: The share of the further memberships that may be due to edges placed by chance.
+FALSE_DISCOVERY_RATE = 0.1
 
 
 def threshold(
@@ -47,15 +49,22 @@ def expected_edges(
 ) -> sparse.csr_array:
     """Fill each community, strongest node first, until it holds the edges that F expects of it.
 
-    After Li, Xie, Xin and Mo (2018), with two repairs: only the edges among the members count,
-    and a member must owe the community `MIN_EDGE_SHARE` of what it owes its best one.
+    After Li, Xie, Xin and Mo (2018), with three repairs. Only the edges among the members count.
+    A further membership must explain `MIN_EDGE_SHARE` of what the node's best one does, and
+    more edges than chance would give it.
     """
     factor = symmetric_factor(in_edge_units(graph, strengths))
     explained = explained_weights(graph, factor, workers)
-    kept = (explained > 0) & (explained >= MIN_EDGE_SHARE * row_peaks(factor, explained))
-    if (kept & (factor.indices != labels[entry_rows(factor)])).any():
-        kept &= _nearest_to_expected(factor, weights_to_stronger(graph, factor, workers))
-    return with_values(factor, kept)
+    own = factor.indices == labels[entry_rows(factor)]
+    further = ~own & (explained > 0) & (explained >= MIN_EDGE_SHARE * row_peaks(factor, explained))
+    if further.any():
+        further &= _nearest_to_expected(factor, weights_to_stronger(graph, factor, workers))
+    if further.any():
+        tentative = with_values(factor, factor.data * (own | further))
+        stray = graph.adjacency.data @ (link_labels(graph, tentative, labels, workers) < 0)
+        rows, columns = entry_rows(factor)[further], factor.indices[further]
+        further[further] = _beyond_chance(graph, labels, rows, columns, explained[further], stray)
+    return with_values(factor, own | further)
 
 
 def literal_expected_edges(
@@ -81,6 +90,27 @@ def outside_budget(graph: Graph, strengths: Matrix) -> Bools:
     matrix = sparse.csr_array(strengths)
     taken = entry_rows(matrix)[_within_degree_budget(graph, matrix)]
     return np.bincount(taken, minlength=graph.n) == 0
+
+
+def _beyond_chance(
+    graph: Graph, labels: Ints, rows: Ints, columns: Ints, explained: Floats, stray: float
+) -> Bools:
+    """Test memberships against edges that fall at random, as the `stray` weight seems to have.
+
+    Benjamini and Hochberg's cut-off is strict where overlap is rare, and lenient where it is not.
+    """
+    from scipy.special import gammainc
+
+    total = graph.degrees.sum()
+    volumes = np.bincount(labels, graph.degrees, minlength=columns.max() + 1) / total
+    random_share = stray / total / max(1 - volumes @ volumes, 1e-12)
+    neighbours = np.diff(graph.adjacency.indptr)[rows]
+    edges = neighbours * explained / graph.degrees[rows]
+    tails = gammainc(edges, neighbours * random_share * volumes[columns])
+    tests = max(graph.linked.sum() * (np.count_nonzero(volumes) - 1), 1)
+    ranked = np.sort(tails)
+    passing = ranked <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1) / tests
+    return tails <= ranked[passing].max(initial=-1)
 
 
 def _within_degree_budget(graph: Graph, strengths: sparse.csr_array) -> Bools:
