@@ -1,0 +1,15 @@
+"""Community detection by non-negative matrix factorisation for igraph.
+
+Importing this package gives every `igraph.Graph` the method `community_nmf`.
+"""
+
+import igraph
+
+from igraph_nmf import metrics
+from igraph_nmf.api import community_nmf, fit
+from igraph_nmf.host import Fit
+
+__all__ = ["Fit", "community_nmf", "fit", "metrics"]
+
+if not hasattr(igraph.Graph, "community_nmf"):
+    igraph.Graph.community_nmf = community_nmf

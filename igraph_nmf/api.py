@@ -1,0 +1,117 @@
+"""The public functions."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias, Unpack, overload
+
+import igraph as ig
+
+from igraph_nmf.host import Fit, IgraphGraph
+from nmf_kernel.options import Options
+
+Weights: TypeAlias = str | Iterable[Any] | None
+
+
+# The first overload spells out the shared options; the second admits a named method's own.
+@overload
+def community_nmf(
+    graph: ig.Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    overlap: bool | str | float = False,
+    weights: Weights = None,
+    seed: Any = None,
+    **options: Unpack[Options],
+) -> ig.VertexClustering | ig.VertexCover: ...
+@overload
+def community_nmf(
+    graph: ig.Graph, k: int | None = None, *, method: str, **options: Any
+) -> ig.VertexClustering | ig.VertexCover: ...
+def community_nmf(
+    graph: ig.Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    overlap: bool | str | float = False,
+    weights: Weights = None,
+    seed: Any = None,
+    **options: Any,
+) -> ig.VertexClustering | ig.VertexCover:
+    """Find communities by non-negative matrix factorisation.
+
+    Parameters
+    ----------
+    graph : igraph.Graph
+        Directed or not. Parallel edges add up, and self-loops are ignored.
+    k : int, optional
+        The number of communities, isolated vertices aside. By default it is chosen.
+    method : str
+        A name from `igraph_nmf.methods`. "auto" is "poisson", or "signed" if a weight is
+        negative, or "joint" if `features` are given.
+    overlap : bool, str or float
+        False gives a partition, and True a cover by the method's own rule. "expected_edges",
+        "likelihood", "threshold" and "links" name a rule. A float in (0, 1) keeps the
+        memberships that reach that share of the vertex's strongest.
+    weights : str or sequence, optional
+        An edge attribute's name, or a number for each edge; an unset one is 1. As elsewhere
+        in igraph, the default is unweighted, even if the edges have a "weight" attribute.
+    seed : int, random number generator or None
+        None draws from igraph's generator, so `random.seed` and
+        `igraph.set_random_number_generator` apply.
+    **options
+        The shared ones of `nmf_kernel.options.Options`, and the method's own. Vertices are
+        given by index or by name. `features` and `known` may be names of vertex attributes.
+
+    Returns
+    -------
+    VertexClustering, or VertexCover with `overlap`
+        Community 0 is the largest, and an isolated vertex is a singleton.
+
+    See Also
+    --------
+    igraph_nmf.fit : The same fit, with its factors, memberships and roles.
+
+    Examples
+    --------
+    >>> import igraph as ig, igraph_nmf
+    >>> g = ig.Graph.Full(5) + ig.Graph.Full(4) + [(4, 5)]
+    >>> g.community_nmf(seed=0).membership
+    [0, 0, 0, 0, 0, 1, 1, 1, 1]
+    """
+    host = IgraphGraph(graph, weights)
+    return host.communities(k, method=method, overlap=overlap, seed=seed, **options)
+
+
+@overload
+def fit(
+    graph: ig.Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    weights: Weights = None,
+    seed: Any = None,
+    **options: Unpack[Options],
+) -> Fit: ...
+@overload
+def fit(graph: ig.Graph, k: int | None = None, *, method: str, **options: Any) -> Fit: ...
+def fit(
+    graph: ig.Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    weights: Weights = None,
+    seed: Any = None,
+    **options: Any,
+) -> Fit:
+    """Factorise a graph, and return the factors with all that is read from them.
+
+    The arguments are those of `community_nmf`, but for `overlap`: call `Fit.cover`.
+
+    Examples
+    --------
+    >>> import igraph as ig, igraph_nmf
+    >>> fit = igraph_nmf.fit(ig.Graph.Famous("Zachary"), 2, seed=0)
+    >>> fit.membership.shape, len(fit.partition())
+    ((34, 2), 2)
+    """
+    return IgraphGraph(graph, weights).fit(k, method=method, seed=seed, **options)

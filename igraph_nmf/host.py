@@ -1,0 +1,103 @@
+"""igraph as a host of the kernel."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import igraph as ig
+
+from igraph_nmf.convert import edge_ends, edge_weights
+from nmf_kernel import metrics, result
+from nmf_kernel.arrays import Floats
+from nmf_kernel.graph.edges import graph_from_edges
+from nmf_kernel.graph.matrix import wrong_type
+from nmf_kernel.graph.nodes import Aliases
+from nmf_kernel.host import SEED_LIMIT, HostGraph
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(result.Fit):
+    """A `nmf_kernel.Fit` whose partition is a `VertexClustering` and whose cover a `VertexCover`.
+
+    Attributes
+    ----------
+    native : igraph.Graph
+        The graph that was fitted. Its vertex indices are the `nodes`.
+    weights : array or None
+        The weight of each of its edges, as given.
+    """
+
+    native: ig.Graph
+    weights: Floats | None
+
+    def edge_communities(self) -> list[int]:
+        """Return the community that explains most of each edge, in the order of ``graph.es``.
+
+        An edge that none explains, because it is negative or its ends share no community, gets -1.
+        """
+        return self._edge_labels(*edge_ends(self._unchanged_native())).tolist()
+
+    def annotate(self, graph: ig.Graph, prefix: str = "") -> None:
+        """Write the columns of `to_pandas` on the vertices, as scalars that files can hold.
+
+        `prefix` goes before each attribute's name.
+        """
+        self._check_size(graph)
+        for name, values in self.node_attributes(prefix).items():
+            graph.vs[name] = values
+
+    def _as_partition(self) -> ig.VertexClustering:
+        # igraph's modularity refuses negative weights.
+        negative = self.weights is not None and self.weights.min(initial=0) < 0
+        return ig.VertexClustering(
+            self._unchanged_native(),
+            self.labels.tolist(),
+            modularity=metrics.signed_modularity(self.graph, self.labels) if negative else None,
+            modularity_params={"weights": self.weights},
+        )
+
+    def _as_cover(self, communities: list[list[int]]) -> ig.VertexCover:
+        return ig.VertexCover(self._unchanged_native(), communities)
+
+    def _unchanged_native(self) -> ig.Graph:
+        self._check_size(self.native)
+        return self.native
+
+    def _check_size(self, graph: ig.Graph) -> None:
+        # igraph would repeat or cut a list of the wrong length without a word.
+        if graph.vcount() != self.graph.n:
+            raise ValueError(
+                f"This fit is of {self.graph.n} vertices, but the graph has {graph.vcount()}. "
+                "Fit the graph as it is now."
+            )
+
+
+class IgraphGraph(HostGraph[Fit]):
+    """An igraph graph, read with an edge attribute or a sequence as its `weights`."""
+
+    weight_keyword = "weights"
+    default_weight = None
+
+    def __init__(self, native: ig.Graph, weights: Any) -> None:
+        if not isinstance(native, ig.Graph):
+            raise wrong_type(native, "an igraph graph")
+        self.native = native
+        self.weights = edge_weights(native, weights)
+        self.checked = graph_from_edges(
+            range(native.vcount()),
+            *edge_ends(native),
+            self.weights,
+            directed=native.is_directed(),
+            aliases=Aliases(native.vs["name"]) if native.is_named() else None,
+        )
+
+    def _node_values(self, name: Hashable) -> list[Any]:
+        present = name in self.native.vertex_attributes()
+        return self.native.vs[name] if present else [None] * self.checked.n
+
+    def _draw_seed(self) -> int:
+        # igraph has no getter for its generator, but a random layout draws from it in [-1, 1].
+        return int(abs(ig.Graph(1).layout_random()[0][0]) * SEED_LIMIT)
+
+    def _new_fit(self, **members: Any) -> Fit:
+        return Fit(**members, native=self.native, weights=self.weights)

@@ -1,0 +1,31 @@
+"""Community detection by non-negative matrix factorisation for NetworkX.
+
+``import networkx`` runs this file, so every name in it is imported on first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nmf_kernel import methods
+    from nx_nmf import metrics
+    from nx_nmf.api import fit, nmf_communities
+    from nx_nmf.host import Fit
+
+__all__ = ["Fit", "fit", "methods", "metrics", "nmf_communities"]
+
+_SUBMODULES = ("metrics",)
+_HOMES = {"Fit": "nx_nmf.host", "methods": "nmf_kernel"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name in _SUBMODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    globals()[name] = getattr(importlib.import_module(_HOMES.get(name, "nx_nmf.api")), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

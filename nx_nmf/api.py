@@ -1,0 +1,127 @@
+"""The public functions. They load the kernel when called, so looking at them costs nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Unpack, overload
+
+import networkx as nx
+
+from nx_nmf.dispatch import dispatchable
+
+if TYPE_CHECKING:
+    from nmf_kernel.options import Options
+    from nx_nmf.host import Fit, NetworkXGraph
+
+
+def _read(G: nx.Graph, weight: Hashable) -> NetworkXGraph:
+    from nx_nmf.host import NetworkXGraph
+
+    return NetworkXGraph(G, weight)
+
+
+# The first overload spells out the shared options; the second admits a named method's own.
+@overload
+def nmf_communities(
+    G: nx.Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    overlap: bool | str | float = False,
+    weight: Hashable = "weight",
+    seed: Any = None,
+    backend: str | None = None,
+    **options: Unpack[Options],
+) -> list[set[Any]]: ...
+@overload
+def nmf_communities(
+    G: nx.Graph, k: int | None = None, *, method: str, **options: Any
+) -> list[set[Any]]: ...
+@dispatchable
+def nmf_communities(
+    G: nx.Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    overlap: bool | str | float = False,
+    weight: Hashable = "weight",
+    seed: Any = None,
+    **options: Any,
+) -> list[set[Any]]:
+    """Find communities by non-negative matrix factorisation.
+
+    Parameters
+    ----------
+    G : NetworkX graph
+        Of any class. Parallel edges add up, and self-loops are ignored.
+    k : int, optional
+        The number of communities, isolated nodes aside. By default it is chosen.
+    method : str
+        A name from `nx_nmf.methods`. "auto" is "poisson", or "signed" if a weight is negative,
+        or "joint" if `features` are given.
+    overlap : bool, str or float
+        False gives a partition, and True a cover by the method's own rule. "expected_edges",
+        "likelihood", "threshold" and "links" name a rule. A float in (0, 1) keeps the
+        memberships that reach that share of the node's strongest.
+    weight : str or None
+        The edge attribute that holds the weight, which is 1 where it is missing. With None
+        every edge weighs 1.
+    seed : int, random number generator or None
+        As elsewhere in NetworkX; None draws from the `random` module.
+    **options
+        The shared ones of `nmf_kernel.options.Options`, and the method's own. `features` and
+        `known` may be names of node attributes.
+
+    Returns
+    -------
+    list of sets
+        The communities, largest first. They hold every node; an isolated one is a singleton.
+
+    See Also
+    --------
+    nx_nmf.fit : The same fit, with its factors, memberships and roles.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> G = nx.disjoint_union(nx.complete_graph(5), nx.complete_graph(4))
+    >>> G.add_edge(4, 5)
+    >>> [sorted(community) for community in nx.community.nmf_communities(G, seed=0)]
+    [[0, 1, 2, 3, 4], [5, 6, 7, 8]]
+    """
+    return _read(G, weight).communities(k, method=method, overlap=overlap, seed=seed, **options)
+
+
+@overload
+def fit(
+    G: nx.Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    weight: Hashable = "weight",
+    seed: Any = None,
+    **options: Unpack[Options],
+) -> Fit: ...
+@overload
+def fit(G: nx.Graph, k: int | None = None, *, method: str, **options: Any) -> Fit: ...
+def fit(
+    G: nx.Graph,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    weight: Hashable = "weight",
+    seed: Any = None,
+    **options: Any,
+) -> Fit:
+    """Factorise a graph, and return the factors with all that is read from them.
+
+    The arguments are those of `nmf_communities`, but for `overlap`: call `Fit.cover`.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_nmf
+    >>> fit = nx_nmf.fit(nx.ring_of_cliques(4, 5), seed=0)
+    >>> fit.k, fit.membership.shape
+    (4, (20, 4))
+    """
+    return _read(G, weight).fit(k, method=method, seed=seed, **options)
