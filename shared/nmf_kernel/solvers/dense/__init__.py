@@ -4,6 +4,7 @@ An objective is a sum of `Term` objects over factors named by letters. Each term
 and its `Slope` in one factor, and `DenseModel` descends on the factors in turn.
 """
 
+from nmf_kernel.solvers.dense.encoders import Autoencoder, Embedding, Layers, Projection
 from nmf_kernel.solvers.dense.factors import Factors
 from nmf_kernel.solvers.dense.feasible import Box, DisjointColumns, SimplexRows
 from nmf_kernel.solvers.dense.losses import Bernoulli, Divergence, MaskedError, SquaredError
@@ -26,19 +27,23 @@ __all__ = [
     "SYMMETRIC",
     "THREE_FACTOR",
     "TWO_FACTOR",
+    "Autoencoder",
     "Bernoulli",
     "Box",
     "DenseModel",
     "DisjointColumns",
     "Divergence",
+    "Embedding",
     "Factors",
     "Gini",
     "Laplacian",
+    "Layers",
     "LinkedDivergence",
     "MaskedError",
     "Modularity",
     "Operand",
     "Orthogonality",
+    "Projection",
     "Relevance",
     "RowSums",
     "Shape",

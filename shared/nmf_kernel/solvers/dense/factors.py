@@ -1,7 +1,10 @@
 """A point of the search: the factors, with whatever has been computed from them."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import reduce
 from typing import Any, TypeVar
+
+import numpy as np
 
 from nmf_kernel.arrays import Floats
 from nmf_kernel.runtime.workers import Workers
@@ -14,12 +17,17 @@ class Factors:
     """C-ordered float64 arrays by their letters. Nothing writes to them or to what they return.
 
     Products are remembered until a factor in them is replaced, so that terms share them, and a
-    gradient reuses those of the objective.
+    gradient reuses those of the objective. `chains` names the factors that are themselves the
+    product of others, and follow them.
     """
 
-    def __init__(self, arrays: dict[str, Floats], workers: Workers) -> None:
-        self.arrays = arrays
-        self.workers = workers
+    def __init__(
+        self,
+        arrays: dict[str, Floats],
+        workers: Workers,
+        chains: Mapping[str, tuple[str, ...]] | None = None,
+    ) -> None:
+        self.arrays, self.workers, self.chains = arrays, workers, chains or {}
         self._known: dict[tuple[Hashable, tuple[str, ...]], Any] = {}
 
     def __getitem__(self, letter: str) -> Floats:
@@ -27,7 +35,12 @@ class Factors:
 
     def replace(self, changed: dict[str, Floats]) -> "Factors":
         """Return the point with other values for some factors."""
-        moved = Factors(self.arrays | changed, self.workers)
+        arrays = self.arrays | changed
+        for letter, links in self.chains.items():
+            if not changed.keys().isdisjoint(links):
+                small = reduce(np.matmul, [arrays[link] for link in links[1:]])
+                changed = changed | {letter: self.mix(arrays[links[0]], small)}
+        moved = Factors(arrays | changed, self.workers, self.chains)
         moved._known = {
             key: value for key, value in self._known.items() if changed.keys().isdisjoint(key[1])
         }

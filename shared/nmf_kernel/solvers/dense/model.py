@@ -44,8 +44,6 @@ class DenseModel:
         An easier model that turns noise into a start.
     reported : tuple of str
         The letters of the factors in the solution, as far as the terms have them.
-    width : int
-        The columns of the widest tall factor, if that is not k.
     max_iter, tol : int, float
         Used unless the problem has its own.
     """
@@ -58,14 +56,13 @@ class DenseModel:
         strengths: Callable[[Factors], Floats] | None = None,
         warm_up: Model | None = None,
         reported: tuple[str, ...] = ("W", "S", "H"),
-        width: int = 0,
         max_iter: int = 1000,
         tol: float = 1e-4,
     ) -> None:
         self.problem, self.terms, self.feasible = problem, terms, feasible or {}
         self._on_simplex = isinstance(self.feasible.get("H"), SimplexRows)
         self.strengths = strengths or (itemgetter("H") if self._on_simplex else terms[0].strengths)
-        self.warm_up, self.reported, self.width = warm_up, reported, width
+        self.warm_up, self.reported = warm_up, reported
         self.max_iter, self.tol = max_iter, tol
         self._data: Operand | None = getattr(terms[0], "data", None)
 
@@ -114,7 +111,7 @@ class DenseModel:
             # For a partition, H H' is now the degree-corrected model of each block.
             shares *= self._degrees()[:, None]
             shares = divide(shares, np.sqrt(shares.sum(axis=0)))
-        factors = Factors({"H": shares}, self.problem.workers)
+        factors = Factors({"H": shares}, self.problem.workers, self.terms[0].chains)
         for term in self.terms:
             factors = factors.replace(term.begin(factors, rng))
         return factors
@@ -143,7 +140,7 @@ class DenseModel:
     def _require_memory(self, k: int) -> None:
         letters = {letter for term in self.terms for letter in term.letters}
         copies = _COPIES_PER_FACTOR * len(letters) + _COPIES_PER_TERM * len(self.terms)
-        n, width = self.problem.graph.n, max(k, self.width)
+        n, width = self.problem.graph.n, max(term.width(k) for term in self.terms)
         require_memory(
             8.0 * copies * (n + width) * width,
             f"Dense factors for {n:,} nodes and {k:,} communities",

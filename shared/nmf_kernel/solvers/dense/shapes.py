@@ -97,13 +97,16 @@ class Shape:
         Counting both lets a node without in-edges, or without out-edges, find its community.
         """
         n = len(factors["H"])
-        letters = {self.left, self.right} & {"H", "W"}
         parts = [
-            factors[letter] * self.total_gradient(letter, factors)
-            for letter in sorted(letters)
-            if len(factors[letter]) == n
+            factors[letter] * reach
+            for letter, reach in zip((self.left, self.right), self._reach(factors), strict=True)
+            if letter in ("W", "H") and len(factors[letter]) == n
         ]
         return np.mean(parts, axis=0)
+
+    def target_masses(self, factors: Factors) -> Floats:
+        """Return `masses` for Y's columns alone, for a model that constrains only that side."""
+        return factors[self.right] * self._reach(factors)[1]
 
     def begin(self, matrix: Operand, factors: Factors) -> dict[str, Floats]:
         """Return starting values for the factors that have none, given one side."""

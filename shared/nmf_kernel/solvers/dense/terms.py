@@ -1,7 +1,9 @@
 """What the solver asks of each summand of an objective."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import numpy as np
 
@@ -44,6 +46,8 @@ class Term(ABC):
     letters: tuple[str, ...] = ("H",)
     #: Whether it takes logarithms, so that its factors have to stay above zero.
     needs_positive = False
+    #: Factors that are the product of some of its `letters`.
+    chains: Mapping[str, tuple[str, ...]] = MappingProxyType({})
 
     @abstractmethod
     def value(self, factors: Factors) -> float:
@@ -57,6 +61,10 @@ class Term(ABC):
         """Return the magnitude against which a change of its value counts as small."""
         return abs(self.value(factors))
 
+    def width(self, k: int) -> int:
+        """Return the columns of its widest tall factor."""
+        return k
+
     def begin(self, factors: Factors, rng: np.random.Generator) -> dict[str, Floats]:
         """Return starting values: for the factors it adds to H, and those it wants rescaled."""
         return {}
@@ -68,6 +76,11 @@ class Term(ABC):
     def strengths(self, factors: Factors) -> Floats:
         """Return how much of each node each community explains, as this term sees it."""
         return factors["H"]
+
+
+def unit_columns(factor: Floats) -> Floats:
+    """Scale each column that is not zero to unit length."""
+    return divide(factor, np.linalg.norm(factor, axis=0))
 
 
 def divide(numerator: Floats, denominator: Floats | float) -> Floats:

@@ -1,0 +1,85 @@
+"""Data matrices and weights that several recipes for dense factors share."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.method import Method, choice
+from nmf_kernel.problem import Problem
+from nmf_kernel.similarity import DataMatrix, data_matrix, operator, row_sums
+from nmf_kernel.solvers.dense import Operand
+from nmf_kernel.solvers.dense.terms import divide
+
+Setting = TypeVar("Setting")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapted(Method):
+    """A method whose defaults depart from its paper's, which ``published=True`` restores."""
+
+    published: bool = choice(False, True)
+
+    def setting(self, given: Setting | None, ours: Setting, theirs: Setting) -> Setting:
+        """Return the caller's value, or else the default of the mode."""
+        return (theirs if self.published else ours) if given is None else given
+
+    def per(self, unit: float) -> float:
+        """Return what makes a weight dimensionless, or 1 for the published objective."""
+        return 1.0 if self.published or unit == 0 else 1 / unit
+
+    def data(self, problem: Problem) -> DataMatrix:
+        """Return the matrix to factorise: the caller's, or the adjacency with our `loops`."""
+        matrix = data_matrix(problem, directed=self.uses_direction, rescale=not self.published)
+        if self.published or problem.similarity is not None:
+            return matrix
+        return matrix + loops(problem.graph)
+
+
+def loops(graph: Graph) -> sparse.csr_array:
+    """Return a loop at each node, as heavy as its average edge.
+
+    Models that compare the rows of A never compare a node with its own neighbours on a path or a
+    tree, and would split those by parity.
+    """
+    return diagonal(divide(graph.degrees, np.diff(graph.adjacency.indptr)))
+
+
+def diagonal(values: np.ndarray) -> sparse.csr_array:
+    """Return the diagonal matrix of `values`, without stored zeros."""
+    return sparse.diags_array(values, dtype=np.float64).tocsr()
+
+
+def mean_row_sum(matrix: DataMatrix) -> float:
+    """Return the mean over the rows that are not empty, which is the scale of the eigenvalues."""
+    sums = row_sums(matrix)
+    return float(sums.sum() / max(np.count_nonzero(sums), 1))
+
+
+def weighted_sum(problem: Problem, *parts: tuple[float, DataMatrix]) -> DataMatrix:
+    """Return the sum of weights times matrices: a CSR array if they all are, else an operator."""
+    stored = [weight * matrix for weight, matrix in parts if sparse.issparse(matrix)]
+    others = [(weight, Operand(matrix)) for weight, matrix in parts if not sparse.issparse(matrix)]
+    if stored:
+        total = sum(stored[1:], stored[0])
+        if not others:
+            return total
+        others.append((1.0, Operand(total)))
+    workers = problem.workers
+    return operator(
+        problem.graph.n,
+        lambda block: sum(weight * part.times(block, workers) for weight, part in others),
+        lambda block: sum(
+            weight * part.transposed.times(block, workers) for weight, part in others
+        ),
+    )
+
+
+def outer_square(problem: Problem, matrix: sparse.csr_array) -> DataMatrix:
+    """Return the operator ``matrix @ matrix.T``, whose entries would be too many."""
+    tall, workers = Operand(matrix), problem.workers
+    return operator(
+        problem.graph.n, lambda block: tall.times(tall.transposed.times(block, workers), workers)
+    )

@@ -1,0 +1,100 @@
+"""The three shapes under the two losses, without penalties, and BigCLAM's likelihood."""
+
+from dataclasses import dataclass
+
+from nmf_kernel.method import Method
+from nmf_kernel.problem import Model, Problem
+from nmf_kernel.readout.rules import density_threshold
+from nmf_kernel.similarity import data_matrix, sparse_matrix
+from nmf_kernel.solvers.dense import (
+    SYMMETRIC,
+    THREE_FACTOR,
+    TWO_FACTOR,
+    Bernoulli,
+    DenseModel,
+    Divergence,
+    SquaredError,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeastSquaresNMF(Method):
+    """||X - W H'||^2."""
+
+    name = "nmf_lse"
+    source = "Lee and Seung (2001); Zhang, Wang and Zhang (2007)"
+    uses_direction = True
+
+    def model(self, problem: Problem) -> Model:
+        return DenseModel(problem, SquaredError(data_matrix(problem, directed=True), TWO_FACTOR))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DivergenceNMF(Method):
+    """KL(X, W H')."""
+
+    name = "nmf_kl"
+    source = "Lee and Seung (2001)"
+    cost = "O(mk)"
+    uses_direction = True
+
+    def model(self, problem: Problem) -> Model:
+        return DenseModel(problem, Divergence(sparse_matrix(problem, directed=True), TWO_FACTOR))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AsymmetricNMF(Method):
+    """||X - H S H'||^2, where S holds the links from community to community."""
+
+    name = "anmf"
+    source = "Wang, Li, Wang, Zhu and Ding (2011)"
+    uses_direction = True
+
+    def model(self, problem: Problem) -> Model:
+        matrix = data_matrix(problem, directed=True)
+        assortative = DenseModel(problem, SquaredError(matrix, SYMMETRIC))
+        return DenseModel(problem, SquaredError(matrix, THREE_FACTOR), warm_up=assortative)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SymmetricDivergenceNMF(Method):
+    """KL(X, H H')."""
+
+    name = "isnmf"
+    source = "Nguyen and Thai (2012)"
+    cost = "O(mk)"
+    cover = "threshold"
+
+    def model(self, problem: Problem) -> Model:
+        return DenseModel(problem, Divergence(sparse_matrix(problem), SYMMETRIC))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AsymmetricDivergenceNMF(Method):
+    """KL(X, H S H'), where S holds the links from community to community."""
+
+    name = "ianmf"
+    source = "Nguyen and Thai (2012)"
+    cover = "threshold"
+    uses_direction = True
+
+    def model(self, problem: Problem) -> Model:
+        matrix = sparse_matrix(problem, directed=True)
+        assortative = DenseModel(problem, Divergence(matrix, SYMMETRIC))
+        return DenseModel(problem, Divergence(matrix, THREE_FACTOR), warm_up=assortative)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BigCLAM(Method):
+    """The likelihood of edges that each shared community causes independently."""
+
+    name = "bigclam"
+    source = "Yang and Leskovec (2013)"
+    cost = "O(mk)"
+    cover = staticmethod(density_threshold)
+
+    def model(self, problem: Problem) -> Model:
+        matrix = sparse_matrix(problem)
+        chances = matrix / (matrix.max() or 1)
+        background = chances.sum() / max(chances.nnz, 1) / problem.graph.n
+        return DenseModel(problem, Bernoulli(chances, background))
