@@ -1,0 +1,67 @@
+"""Louvain beside the NMF methods, on Les Miserables or on a graph file of your own."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+from time import perf_counter
+
+import networkx as nx
+
+import nx_nmf
+
+READERS = {".gexf": nx.read_gexf, ".gml": nx.read_gml, ".graphml": nx.read_graphml}
+METHODS = ["poisson", "snmf", "ncnmf", "rwmf"]
+
+
+def read_edge_list(path: Path) -> nx.Graph:
+    """Read lines of ``u v``, ``u v weight`` or ``u v {attributes}``; repeated edges add up."""
+    G = nx.MultiGraph()
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+        if line.strip() and not line.lstrip().startswith(("#", "%")):
+            data = True if line.rstrip().endswith("}") else [("weight", float)]
+            try:
+                # NetworkX passes over a line that it cannot split, so each is parsed alone.
+                [edge] = nx.parse_edgelist([line], None, data=data).edges(data=True)
+            except (IndexError, TypeError, ValueError):
+                raise ValueError(
+                    f"line {number} is {line!r}, not 'u v' or 'u v weight' with spaces between. "
+                    "Correct it, or begin it with # if it is no edge."
+                ) from None
+            G.add_edges_from([edge])
+    return G
+
+
+def compare(G: nx.Graph) -> None:
+    """Print one line for each method."""
+    print(f"{len(G)} nodes, {G.number_of_edges()} edges")
+    print(f"{'method':8} {'communities':>11} {'modularity':>10} {'seconds':>8}  overlapping nodes")
+    for method in ["louvain", *METHODS]:
+        if method == "louvain":
+            began = perf_counter()
+            partition = cover = nx.community.louvain_communities(G, seed=0)
+        else:
+            # This first call also compiles the method, which the clock should not see.
+            cover = nx_nmf.nmf_communities(G, method=method, overlap=True, seed=0)
+            began = perf_counter()
+            partition = nx_nmf.nmf_communities(G, method=method, seed=0)
+        seconds = perf_counter() - began
+        modularity = nx_nmf.metrics.modularity(G, partition)
+        counts = Counter(node for community in cover for node in community)
+        shared = [node for node in G if counts[node] > 1]
+        names = ", ".join(map(str, sorted(shared, key=G.degree, reverse=True)[:4]))
+        overlap = f"{len(shared)}: {names}{', ...' * (len(shared) > 4)}" if shared else "none"
+        print(f"{method:8} {len(partition):11} {modularity:10.3f} {seconds:8.3f}  {overlap}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path, help=f"{', '.join(READERS)} or an edge list")
+    path = parser.parse_args().file
+    try:
+        reader = READERS.get(path.suffix.lower(), read_edge_list) if path else None
+        graph = reader(path) if reader else nx.les_miserables_graph()
+        if nx_nmf.fit(graph, method="poisson").k == 0:
+            raise ValueError("it has no edges.")
+    except (OSError, SyntaxError, ValueError, nx.NetworkXError) as error:
+        parser.exit(1, f"Cannot use {path}: {error}\n")
+    compare(graph)
