@@ -149,8 +149,8 @@ class Fit:
 
         The role is the first that applies of "outlier" (isolated, or not placed by the model),
         "bridge" (in several communities, or strongly tied to another), "hub" (twice its
-        community's mean degree inside it) and "member". The score, in [0, 1), grows with how
-        evenly the node is spread over communities, and with how many neighbours show that.
+        community's mean degree inside it) and "member". The score is how evenly the node is
+        spread over communities, from 0 to 1, times the logarithm of its number of neighbours.
         """
         _, roles, scores = self._profile
         return dict(zip(self.nodes, map(NodeRole, roles, scores.tolist()), strict=True))

@@ -35,7 +35,7 @@ def ami(
 ) -> float:
     """Return scikit-learn's adjusted mutual information of two partitions.
 
-    Its time and memory grow with the product of the numbers of communities.
+    Its time grows with the number of nodes times the number of communities.
     """
     from sklearn.metrics import adjusted_mutual_info_score
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from nmf_kernel.arrays import Ints, entry_rows
 from nmf_kernel.graph.checked import Graph
-from nmf_kernel.graph.nodes import rows_of
+from nmf_kernel.graph.nodes import quoted, rows_of
 from nmf_kernel.result import Fit
 
 #: Node sets, a mapping from node to label, a sequence of labels, a sparse indicator or a Fit.
@@ -95,7 +95,7 @@ def require_partition(
     for row in np.flatnonzero(held != 1)[:1]:
         advice = f"Score a cover with {instead}." if held[row] else remedy
         raise ValueError(
-            f"{argument} must be a partition, but node {nodes[row]!r} is in {held[row]} "
+            f"{argument} must be a partition, but node {quoted(nodes[row])} is in {held[row]} "
             f"of its communities. {advice}"
         )
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from nmf_kernel.arrays import Bools, Floats, Ints, entry_rows, one_hot
 from nmf_kernel.graph.checked import Graph
-from nmf_kernel.readout.strengths import row_shares
+from nmf_kernel.readout.strengths import row_shares, with_values
 
 ROLES = ("outlier", "bridge", "hub", "member")
 #: A hub's degree inside its community is at least this many times the members' mean.
@@ -55,13 +55,15 @@ def _tied_to_another(
 def _bridge_scores(
     membership: sparse.csr_array, reach: sparse.csr_array, neighbours: Ints
 ) -> Floats:
-    """Return (1 - sum_c p_c^2) (1 - 1 / sqrt(neighbours)).
+    """Return (1 - sum_c p_c^2) ln(neighbours).
 
     p is the mean of the node's membership and of where its edges go: sparse factors put the
     edges between communities down to chance, and the edges alone cannot tell chance from overlap.
+    Edges count in units of their chance fluctuation, the root of the community's volume.
     """
     widened = membership.copy()
     widened.resize(reach.shape)
-    shares = row_shares(widened + row_shares(reach))
+    ties = with_values(reach, reach.data / np.sqrt(reach.sum(axis=0))[reach.indices])
+    shares = row_shares(widened + row_shares(ties))
     spread = np.maximum(1 - shares.power(2).sum(axis=1), 0)
-    return spread * (1 - 1 / np.sqrt(np.maximum(neighbours, 1)))
+    return spread * np.log(np.maximum(neighbours, 1))
