@@ -231,7 +231,7 @@ def _planted(
 
 def _community_bounds(total: int, sizes: tuple[int, int], rng: np.random.Generator) -> Ints:
     """Cut `total` places into communities, and spread what is left over among them all."""
-    drawn = np.rint(np.exp(rng.uniform(*np.log(sizes), total // sizes[0] + 1)))
+    drawn = np.rint(np.exp(rng.uniform(np.log(sizes[0]), np.log(sizes[1]), total // sizes[0] + 1)))
     ends = np.cumsum(drawn.astype(np.int64))
     ends = ends[: max(np.searchsorted(ends, total, side="right"), 1)]
     return np.append(0, ends * total // ends[-1])

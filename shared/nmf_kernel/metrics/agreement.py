@@ -167,7 +167,7 @@ def _heaviest_matching(table: sparse.csr_array) -> float:
     np.maximum.at(fallback, rows[~contested], weights[~contested])
     columns = len(fallback) + np.unique(columns[contested], return_inverse=True)[1]
     own = np.arange(len(fallback))
-    places = np.append(own, rows[contested]), np.append(own, columns)
-    gains = sparse.csr_array((np.append(fallback, weights[contested]) + 1, np.int32(places)))
+    places = np.array([np.append(own, rows[contested]), np.append(own, columns)], np.int32)
+    gains = sparse.csr_array((np.append(fallback, weights[contested]) + 1, places))
     matched = min_weight_full_bipartite_matching(gains, maximize=True)
     return float(settled + gains[matched].sum() - len(fallback))

@@ -75,10 +75,15 @@ def aligned(
         rows, names = numbered(chain(first, second, chosen))
     *sides, wanted = np.split(rows, [len(first), len(first) + len(second)])
     x, y = (side.indicator(at, len(names)) for side, at in zip(listings, sides, strict=True))
+    both_filled = x.nnz and y.nnz
     if nodes is not None:
         wanted = np.unique(wanted)
         x, y, names = x[wanted], y[wanted], [names[row] for row in wanted.tolist()]
-    if x.nnz and y.nnz and not (np.diff(x.indptr) * np.diff(y.indptr)).any():
+        if both_filled and not (x.nnz and y.nnz):
+            raise ValueError(
+                f"nodes has no node of {'truth' if x.nnz else 'found'}. Name the nodes alike."
+            )
+    elif both_filled and not (np.diff(x.indptr) * np.diff(y.indptr)).any():
         raise ValueError("found and truth have no node in common. Name the nodes alike in both.")
     if partitions:
         remedy = "Pass nodes= to score only some nodes."

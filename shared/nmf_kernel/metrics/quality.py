@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints, entry_rows
+from nmf_kernel.arrays import Floats, entry_rows
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.matrix import graph_from_matrix
 from nmf_kernel.graph.nodes import rows_of
@@ -158,7 +158,7 @@ def _labels_edges(graph: Graph, communities: Communities) -> bool:
     return isinstance(key, tuple) and len(key) == 2 and key not in graph.nodes
 
 
-def _link_sizes(graph: Graph, links: Mapping[tuple, Any]) -> tuple[Ints, Ints]:
+def _link_sizes(graph: Graph, links: Mapping[tuple, Any]) -> tuple[Floats, Floats]:
     """Count the distinct edges of each label, and the nodes that they touch."""
     ends = np.sort(rows_of(graph, list(chain.from_iterable(links)), "communities").reshape(-1, 2))
     labels = numbered(chain([-1], links.values()))[0][1:]
@@ -168,4 +168,4 @@ def _link_sizes(graph: Graph, links: Mapping[tuple, Any]) -> tuple[Ints, Ints]:
     ends, labels = ends[kept], labels[kept]
     places = np.repeat(labels, 2), ends.ravel()
     touched = sparse.csr_array((np.ones(ends.size), places), (labels.max(initial=0) + 1, graph.n))
-    return np.bincount(labels, minlength=1), np.diff(touched.indptr)
+    return touched.sum(axis=1) / 2, touched.sign().sum(axis=1)
