@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from nmf_kernel.method import Method, choice, parameter
 from nmf_kernel.problem import Model, Problem, Solution, Start
@@ -69,6 +70,17 @@ class NCNMF(Method):
         return self.published
 
 
+def _plus(matrix: sparse.csr_array, weight: float, other: sparse.csr_array) -> sparse.csr_array:
+    """Add a multiple of `other`. On the same edges, SciPy would take several times the memory."""
+    if np.array_equal(matrix.indptr, other.indptr) and np.array_equal(
+        matrix.indices, other.indices
+    ):
+        values = weight * other.data
+        values += matrix.data
+        return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return matrix + weight * other
+
+
 class _RowModel:
     """The scale-aware objective, whose c and beta come from the start."""
 
@@ -81,7 +93,7 @@ class _RowModel:
         # The similarity adds to the weight that the densities have to balance.
         self._unit = (2 + lam) / degrees.sum()
         self._edge_terms = Quadratic(
-            self.matrix + lam / 2 * similarity,
+            _plus(self.matrix, lam / 2, similarity),
             (alpha * degrees - lam * row_sums(similarity)) / 2,
             masses=degrees[:, None],
             crowding=0.0,

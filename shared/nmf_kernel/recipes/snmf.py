@@ -1,14 +1,18 @@
 """Symmetric NMF."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
+from nmf_kernel.arrays import strongest
 from nmf_kernel.method import Method, choice
 from nmf_kernel.problem import Model, Problem, Solution, Start
 from nmf_kernel.similarity import DataMatrix, data_matrix, is_operator, operator, row_sums
 from nmf_kernel.solvers.rows.quadratic import Quadratic, minimise
+
+#: Without a background, every stray edge would become a weak membership.
+_ENTRY = 1 / 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +22,8 @@ class SymmetricNMF(Method):
     Parameters
     ----------
     published : bool
-        If True, X is A itself, whose hubs draw most of the fit.
+        If True, X is A itself, whose hubs draw most of the fit, and no membership is too weak
+        to enter a row.
     """
 
     name = "snmf"
@@ -32,7 +37,7 @@ class SymmetricNMF(Method):
         if not self.published:
             matrix = _normalised(matrix)
         if not is_operator(matrix):
-            return _RowModel(problem, sparse.csr_array(matrix))
+            return _RowModel(problem, sparse.csr_array(matrix), 0.0 if self.published else _ENTRY)
         from nmf_kernel.solvers.dense import SYMMETRIC, DenseModel, SquaredError
 
         return DenseModel(problem, SquaredError(matrix, SYMMETRIC))
@@ -57,7 +62,7 @@ def _normalised(matrix: DataMatrix) -> DataMatrix:
 
 
 class _RowModel:
-    def __init__(self, problem: Problem, matrix: sparse.csr_array) -> None:
+    def __init__(self, problem: Problem, matrix: sparse.csr_array, entry: float) -> None:
         self.matrix, self._problem = matrix, problem
         self._objective = Quadratic(
             matrix,
@@ -67,7 +72,24 @@ class _RowModel:
             backgrounds=np.zeros(1),
             simplex=False,
             constant=float(np.einsum("e,e", matrix.data, matrix.data)),
+            entry=entry,
         )
 
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
-        return minimise(self._objective, start, self._problem, rng)
+        solution = minimise(self._objective, start, self._problem, rng)
+        return replace(solution, strengths=_strengths(solution.strengths))
+
+
+def _strengths(factor: sparse.csr_array) -> sparse.csr_array:
+    """Return H with each column times its sum over the nodes that it leads, over its squared norm.
+
+    For a clear community that is H over a typical member's entry. H alone favours small
+    communities, and H times its column sums a broad column that soaks up stray edges.
+    """
+    columns, k = factor.indices, factor.shape[1]
+    leading = columns == np.repeat(strongest(factor), np.diff(factor.indptr))
+    led, squares = (np.bincount(columns, factor.data * by, k) for by in (leading, factor.data))
+    strengths = factor.copy()
+    strengths.data *= led[columns] / squares[columns]
+    strengths.eliminate_zeros()
+    return strengths

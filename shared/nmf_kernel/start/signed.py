@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Ints, one_hot
+from nmf_kernel.arrays import Floats, Ints, one_hot
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.solvers.rows.factor import Rows
 from nmf_kernel.solvers.rows.quadratic import Quadratic, descend
-from nmf_kernel.solvers.rows.signed import Calibration, Layers
+from nmf_kernel.solvers.rows.signed import Calibration, Layers, is_dense
 from nmf_kernel.start.counts import tempered
-from nmf_kernel.start.groups import INSIDE, renumbered
+from nmf_kernel.start.groups import INSIDE, SIZE, renumbered
 from nmf_kernel.start.levels import densities, description_lengths, part_sums
 from nmf_kernel.start.multilevel import multilevel_start
 
@@ -28,6 +28,8 @@ _ATTEMPT_ENTRIES = 50_000
 _MAX_ATTEMPTS = 8
 #: The moves settle for less than a fit, which follows them.
 _TOL = 1e-3
+#: Keeps the evidence finite when the communities explain every weight.
+_LEAST_RESIDUAL = 1e-6
 
 
 def signed_start(problem: Problem, rng: np.random.Generator) -> Start:
@@ -46,28 +48,49 @@ def signed_start(problem: Problem, rng: np.random.Generator) -> Start:
 
 
 def signed_length(layers: Layers, labels: Ints) -> float:
-    """Return the nats that describe a partition and, given it, the counts of both signs.
+    """Return the nats that describe a partition and, given it, the weights of both signs.
 
-    The positive edges are described as in an unsigned graph. The negative ones have one density
-    inside communities and one between, which count only if the first is the lower.
+    Positive edges are counts, as in an unsigned graph. The negative ones have one density inside
+    communities and one between, which count only if the first is the lower.
     """
     friends, enemies = layers.positive, layers.negative
-    groups = friends.grouped(labels)
-    length = description_lengths(groups, part_sums(friends.nodes), np.array([friends.dispersion]))[
-        0
-    ]
-    sums, edges = enemies.grouped(labels).sums, enemies.volume / 2
-    inner, outer = densities(sums)
+    groups, hostile = friends.grouped(labels), enemies.grouped(labels).sums
+    wholes = part_sums(friends.nodes)
+    if friends.uniform:
+        partition = description_lengths(groups, wholes, np.array([np.inf]))[0]
+        inside = groups.sums[:, INSIDE] - hostile[:, INSIDE]
+        return partition - _dense_evidence(layers, groups.sums[:, SIZE], inside)
+    length = description_lengths(groups, wholes, np.array([friends.dispersion]))[0]
+    inner, outer = densities(hostile)
     if inner < outer:
-        inside, dispersion = sums[:, INSIDE].sum(), enemies.dispersion
-        evidence = (inside * math.log(inner) + (edges - inside) * math.log(outer)) / dispersion
-        length -= max(evidence - math.log1p(edges / dispersion) / 2, 0)
+        inside, edges = hostile[:, INSIDE].sum(), enemies.volume / 2
+        evidence = inside * math.log(inner) + (edges - inside) * math.log(outer)
+        length -= max(evidence / enemies.dispersion - math.log1p(edges / enemies.dispersion) / 2, 0)
     return float(length)
 
 
+def _dense_evidence(layers: Layers, sizes: Floats, inside: Floats) -> float:
+    """Return the nats saved by a mean for each community and one for the other pairs.
+
+    Where most pairs have a weight, the weights are Gaussian measurements and not rare events.
+    """
+    friends, enemies = layers.positive, layers.negative
+    all_pairs, total = math.comb(friends.graph.n, 2), (friends.volume - enemies.volume) / 2
+    squares = sum(np.square(layer.graph.adjacency.data).sum() for layer in (friends, enemies)) / 2
+    pairs = sizes * (sizes - 1) / 2
+    pairs, sums = np.append(pairs, all_pairs - pairs.sum()), np.append(inside, total - inside.sum())
+    before = squares - total**2 / all_pairs
+    after = squares - (sums**2 / np.maximum(pairs, 1)).sum()
+    floor = _LEAST_RESIDUAL * squares
+    means = (np.log1p(pairs).sum() - math.log1p(all_pairs)) / 2
+    return all_pairs / 2 * math.log((before + floor) / (after + floor)) - means
+
+
 def counted_layers(problem: Problem) -> Layers:
-    """Return the graph's layers with their weights read as counts."""
+    """Return the graph's layers with their weights read as counts, unless it is dense."""
     graph = problem.graph
+    if is_dense(graph):
+        return Layers.of(graph, problem.workers)
     counts = tempered(Graph(graph.nodes, abs(graph.adjacency))).adjacency
     counts.data *= np.sign(graph.adjacency.data)
     return Layers.of(Graph(graph.nodes, counts), problem.workers)
@@ -113,7 +136,7 @@ class _Search:
 
     def _from_ladder(self) -> Iterator[Ints]:
         objective, labels = self._objective(Calibration()), self.singletons
-        resolution = 2.0 ** max(math.ceil(math.log2(math.sqrt(len(self.singletons)) / 4)), 1)
+        resolution = 2.0 ** max(math.ceil(math.log2(math.sqrt(len(self.singletons)) / 4)), 3)
         k, above = self.problem.k, labels
         while resolution >= _COARSEST:
             level = self.layers.recalibrated(objective, Calibration().finer(resolution))
@@ -173,7 +196,8 @@ class _Search:
         objective = self.layers.objective(calibration)
         if not self.nudges.nnz:
             return objective
-        return replace(objective, matrix=objective.matrix + self.nudges)
+        heaviest = np.abs(objective.matrix.data).max()
+        return replace(objective, matrix=objective.matrix + heaviest * self.nudges)
 
     def _noise(self, k: int) -> Ints:
         return self.rng.permutation(self.singletons) % k
@@ -185,6 +209,8 @@ def _count(labels: Ints) -> int:
 
 def _between_groups(objective: Quadratic, labels: Ints) -> Quadratic:
     """Return the objective, up to a constant, for moving whole groups."""
+    if np.array_equal(labels, np.arange(len(labels))):
+        return objective
     members = one_hot(labels, _count(labels))
     groups = members.T.tocsr()
     matrix, masses = groups @ objective.matrix @ members, groups @ objective.masses

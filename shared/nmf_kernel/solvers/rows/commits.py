@@ -8,7 +8,13 @@ from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.runtime.compiled import inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
 from nmf_kernel.solvers.rows.gram import Gram, add_entry, entry_of, prefetch_pair
-from nmf_kernel.solvers.rows.proposals import Proposals, Terms, background, own_background
+from nmf_kernel.solvers.rows.proposals import (
+    Proposals,
+    Terms,
+    background,
+    own_background,
+    prefetch_node,
+)
 
 #: A fall below this share of its own terms is rounding error, on which ties would flip for ever.
 _ROUNDING = 1e-12
@@ -21,25 +27,32 @@ class Ledger(NamedTuple):
     ----------
     waiting : (n,) array
         The nodes that are due a visit.
+    proposed : (n,) array
+        The nodes of the round that is being committed. A flag stays in the cache, as the index
+        of the proposal would not.
     pending : (n,) array
-        The index of a node's proposal in this round, or -1.
+        For those nodes, that index.
     objective : (1,) array
     """
 
     waiting: Bools
+    proposed: Bools
     pending: Ints
     objective: Floats
 
 
 @inlined
-def prefetch_commit(node: int, terms: Terms, gram: Gram, proposals: Proposals, item: int) -> None:
-    """Fetch what committing a later proposal will read."""
+def prefetch_commit(
+    nodes: Ints, item: int, last: int, terms: Terms, rows: Rows, gram: Gram, proposals: Proposals
+) -> None:
+    """Fetch what the commits after `item` will read."""
     indptr, indices, _ = terms.matrix
+    prefetch(indptr, nodes[min(item + 8, last - 1)])
+    item = min(item + 4, last - 1)
     if proposals.sizes[item]:
-        prefetch(indices, indptr[node])
-        prefetch(indices, indptr[node + 1] - 1)
-        prefetch(terms.masses, node * terms.masses.shape[1])
-        prefetch(terms.diagonal, node)
+        prefetch_node(np.intp(nodes[item]), terms, rows)
+        prefetch(indices, indptr[nodes[item]])
+        prefetch(indices, indptr[nodes[item]] + 16)
     for a in range(proposals.sizes[item]):
         for b in range(a):
             p, q = np.intp(proposals.columns[item, a]), np.intp(proposals.columns[item, b])
@@ -116,8 +129,9 @@ def commit(
     indptr, indices, data = terms.matrix
     for entry in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
         other = np.uint32(indices[entry])
-        ledger.waiting[other] |= wakes
-        # A later proposal of this round was made before this row changed.
-        later = np.intp(ledger.pending[other])
-        if later > item:
+        if wakes:
+            ledger.waiting[other] = True
+        # A round is in increasing order, and its later proposals have not seen this change.
+        if other > node and ledger.proposed[other]:
+            later = np.intp(ledger.pending[other])
             proposals.drive[later] += data[entry] * _overlap(proposals, item, later)

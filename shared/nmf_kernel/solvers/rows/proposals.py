@@ -14,14 +14,13 @@ from nmf_kernel.solvers.rows.row_step import improve_row, shorten_row
 NEWCOMERS = 2
 #: A pinned entry that would vanish keeps this share of its value, and so stays the strongest.
 _PINNED_FLOOR = 0.5
-_PREFETCHED_NEIGHBOURS = 48
+_FETCHED_EDGES = 64
 
 
 class Terms(NamedTuple):
     """A `Quadratic` as compiled code takes it, with the rules for its rows.
 
-    A column enters a row only if its pull exceeds `entry` times the row's greatest, and a row
-    wakes its neighbours only if more than the share `slack` of it moved.
+    A row wakes its neighbours only if more than the share `slack` of it moved.
     """
 
     matrix: Csr
@@ -72,23 +71,34 @@ def empty_scratch(threads: int, k: int, width: int) -> Scratch:
 
 
 @inlined
+def prefetch_row(node: int, rows: Rows) -> None:
+    """Fetch the node's row."""
+    prefetch(rows.columns, node * rows.columns.shape[1])
+    prefetch(rows.values, node * rows.columns.shape[1])
+
+
+@inlined
+def prefetch_node(node: int, terms: Terms, rows: Rows) -> None:
+    """Fetch the node's row and its own terms."""
+    prefetch(terms.masses, node * terms.masses.shape[1])
+    prefetch(terms.diagonal, node)
+    prefetch_row(node, rows)
+
+
+@inlined
 def prefetch_ahead(nodes: Ints, item: int, last: int, terms: Terms, rows: Rows) -> None:
-    """Fetch the edges of the node after next, and the rows of the next node's neighbours."""
+    """Fetch the edges of a later node, and the rows of the next node's neighbours."""
     indptr, indices, data = terms.matrix
-    if item + 2 < last:
-        node = nodes[item + 2]
-        for entry in range(indptr[node], min(indptr[node + 1], indptr[node] + 32), 8):
+    if item + 6 < last:
+        prefetch(indptr, nodes[item + 6])
+        node = np.intp(nodes[item + 3])
+        for entry in range(indptr[node], min(indptr[node + 1], indptr[node] + _FETCHED_EDGES), 8):
             prefetch(indices, entry)
             prefetch(data, entry)
-        node, width = nodes[item + 1], rows.columns.shape[1]
-        prefetch(terms.masses, node * terms.masses.shape[1])
-        prefetch(terms.diagonal, node)
-        prefetch(rows.columns, node * width)
-        prefetch(rows.values, node * width)
-        stop = min(indptr[node + 1], indptr[node] + _PREFETCHED_NEIGHBOURS)
-        for entry in range(indptr[node], stop):
-            prefetch(rows.columns, indices[entry] * width)
-            prefetch(rows.values, indices[entry] * width)
+        node = np.intp(nodes[item + 1])
+        prefetch_node(node, terms, rows)
+        for entry in range(indptr[node], min(indptr[node + 1], indptr[node] + _FETCHED_EDGES)):
+            prefetch_row(np.intp(indices[entry]), rows)
 
 
 @inlined
@@ -180,16 +190,19 @@ def propose(
         column = rows.columns[node, held]
         columns[held], before[held] = column, rows.values[node, held]
         pulls[held], seen[column] = pull[column], 0
-        greatest = max(greatest, pull[column])
+        greatest = max(greatest, before[held] * gram.sums[column, 0])
         held += 1
 
     # The newcomers follow the held columns, ordered by what each would gain as the whole row.
     size, limit = held, held + (0 if terms.pinned[node] else min(NEWCOMERS, width))
-    least = terms.entry * greatest if len(standing) == 0 else -np.inf
     for index in range(count):
         column = np.intp(touched[index])
-        strength, eligible = pull[column], seen[column] and pull[column] > least
+        strength, eligible = pull[column], seen[column]
         pull[column], seen[column] = 0, 0
+        if eligible and not terms.simplex:
+            eligible = (
+                strength * gram.sums[column, 0] > terms.entry * greatest * gram.diagonal[column]
+            )
         if eligible:
             net = strength - background(terms, gram, node, column) / 2
             crowd = terms.crowding * terms.masses[node, 0] * gram.diagonal[column]

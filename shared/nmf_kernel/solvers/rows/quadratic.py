@@ -31,6 +31,7 @@ from nmf_kernel.solvers.rows.proposals import (
     empty_proposals,
     empty_scratch,
     prefetch_ahead,
+    prefetch_row,
     propose,
 )
 from nmf_kernel.solvers.stopping import Trace
@@ -62,6 +63,9 @@ class Quadratic:
     simplex : bool
         Whether rows sum to 1. An empty row then counts as a community of its own, which the
         node leaves once that pays.
+    entry : float
+        Without `simplex`, a column enters a row only if it would explain more of the node than
+        this share of what the row's strongest column does.
     """
 
     matrix: sparse.csr_array
@@ -71,21 +75,22 @@ class Quadratic:
     backgrounds: Floats
     simplex: bool
     constant: float = 0.0
+    entry: float = 0.0
 
 
 def minimise(
     objective: Quadratic, start: Start, problem: Problem, rng: np.random.Generator
 ) -> Solution:
-    """Fit H from `start`. A pinned row keeps its column and gains no other."""
+    """Fit H, which is its own strengths, from `start`.
+
+    A pinned row keeps its column and gains no other.
+    """
     rows = start_rows(start, min(WIDTH, start.k))
     if not objective.simplex:
         _scale_to(objective.matrix, rows)
     trace = descend(objective, rows, start.k, start.pinned, problem, rng)
-    factor = strengths = to_csr(rows, start.k)
-    if not objective.simplex:
-        strengths = factor.copy()
-        strengths.data *= np.bincount(factor.indices, factor.data, start.k)[factor.indices]
-    return Solution({"H": factor}, strengths, trace.objective, trace.stop_reason)
+    factor = to_csr(rows, start.k)
+    return Solution({"H": factor}, factor, trace.objective, trace.stop_reason)
 
 
 def descend(
@@ -137,8 +142,8 @@ class _Descent:
     ) -> None:
         (n, width), entries = rows.columns.shape, objective.matrix.nnz
         self.rows, self.k, self.workers = rows, k, workers
-        # A step of relative size s changes J by about s^2.
-        slack = float(np.sqrt(tol))
+        # A step of relative size s changes J by about s^2, and moves a neighbour by far less.
+        slack = 5 * float(np.sqrt(tol))
         self.terms = Terms(
             csr_parts(objective.matrix),
             read_only(objective.diagonal, np.float64),
@@ -147,14 +152,16 @@ class _Descent:
             read_only(objective.backgrounds, np.float64),
             np.zeros(n, bool) if pinned is None else pinned >= 0,
             objective.simplex,
-            entry=0.0 if objective.simplex else min(10 * slack, 0.1),
+            entry=float(objective.entry),
             slack=slack,
         )
         # Rounds that are too short to share among threads would only cost time.
         self.rounds = Rounds(n, rng) if entries >= ROUNDS * MIN_SHARED_WORK else None
         self.order = rng.permutation(np.arange(n if self.rounds is None else 0, dtype=np.int32))
         self.work_per_node = entries / n
-        self.ledger = Ledger(np.ones(n, bool), np.full(n, -1, np.int32), np.zeros(1))
+        self.ledger = Ledger(
+            np.ones(n, bool), np.zeros(n, bool), np.empty(n, np.int32), np.zeros(1)
+        )
         proposals = empty_proposals(self.rounds.longest if self.rounds else 1, width)
         scratch = empty_scratch(workers.threads_for(entries) if self.rounds else 1, k, width)
         self.state = _State(self.terms, rows, self.ledger, proposals, scratch)
@@ -192,8 +199,9 @@ class _Descent:
                 arguments = _PROPOSE, nodes, standing, self.gram, self.state
                 self.workers.split(_visit, len(nodes), work, *arguments)
                 self.ledger.pending[nodes] = np.arange(len(nodes))
+                self.ledger.proposed[nodes] = True
                 self._serially(_COMMIT, nodes, standing)
-                self.ledger.pending[nodes] = -1
+                self.ledger.proposed[nodes] = False
         self._wake_members()
 
     def _serially(self, task: int, nodes: Ints, standing: Ints) -> None:
@@ -214,7 +222,7 @@ class _Descent:
     def _wake_members(self) -> None:
         """Wake the nodes of columns that have grown or shrunk, which no neighbour tells them."""
         sums, known = self.gram.sums, self.known_sums
-        drifted = (np.abs(sums - known) > 10 * self.terms.slack * np.abs(known)).any(axis=1)
+        drifted = (np.abs(sums - known) > 2 * self.terms.slack * np.abs(known)).any(axis=1)
         if drifted.any():
             known[drifted] = sums[drifted]
             self.ledger.waiting[np.append(drifted, False)[self.rows.columns].any(axis=1)] = True
@@ -240,8 +248,7 @@ def _visit(
         if task == _PROPOSE:
             prefetch_ahead(nodes, index, last, terms, rows)
         elif task == _COMMIT:
-            ahead = min(index + 4, last - 1)
-            prefetch_commit(np.intp(nodes[ahead]), terms, gram, proposals, ahead)
+            prefetch_commit(nodes, index, last, terms, rows, gram, proposals)
         elif ledger.waiting[node]:
             ledger.waiting[node] = False
         else:
@@ -263,7 +270,8 @@ def _products_below(
     for node in range(first, last):
         total = 0.0
         for entry in range(indptr[node], indptr[node + 1]):
-            other = indices[entry]
+            other, ahead = indices[entry], indices[min(entry + 32, len(indices) - 1)]
+            prefetch_row(np.intp(min(ahead, node)), rows)
             for a in range(columns.shape[1] if other < node else 0):
                 if columns[node, a] < 0:
                     break

@@ -8,7 +8,7 @@ With rows of H on the simplex, and for each sign its degrees d and total weight 
 The first line is a squared error of the positive edges over a background. The second charges for
 negative edges inside communities beyond their expectation. For hard rows and b = gamma = 1, J is
 signed modularity times -4 (m+ + m-). The parameters come from a partition: with them, J on hard
-rows follows the likelihood of its densities, so a sign counts as much as it tells communities apart.
+rows follows the likelihood of its densities, so a sign counts as far as it tells groups apart.
 """
 
 from dataclasses import dataclass, replace
@@ -44,6 +44,15 @@ class Calibration(NamedTuple):
         return self._replace(resolutions=(positive * factor, negative / factor))
 
 
+def is_dense(graph: Graph) -> bool:
+    """Whether most pairs have a signed weight, as in a correlation matrix.
+
+    A degree then mostly measures the size of the node's community, and correcting for it would
+    merge the small ones.
+    """
+    return graph.signed and 2 * graph.adjacency.nnz > graph.n * (graph.n - 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Layers:
     """A graph's positive and negative edges."""
@@ -55,7 +64,8 @@ class Layers:
     def of(cls, graph: Graph, workers: Workers) -> "Layers":
         """Split `graph` by sign."""
         hostile = Graph(graph.nodes, -graph.adjacency).positive
-        return cls(Layer(graph.positive, workers), Layer(hostile, workers))
+        uniform = is_dense(graph)
+        return cls(*(Layer(layer, workers, uniform=uniform) for layer in (graph.positive, hostile)))
 
     def calibration(self, labels: Ints) -> Calibration:
         """Return the parameters that are likeliest for `labels`."""
@@ -75,7 +85,7 @@ class Layers:
         friends, enemies = self.positive.graph, self.negative.graph
         positive, negative = calibration.weights
         matrix = positive * friends.adjacency - negative * enemies.adjacency
-        masses = np.column_stack([friends.degrees, enemies.degrees])
+        masses = np.column_stack([self.positive.masses, self.negative.masses])
         edge_terms = Quadratic(matrix, np.zeros(friends.n), masses, 0.0, np.zeros(2), simplex=True)
         return self.recalibrated(edge_terms, calibration)
 
