@@ -65,15 +65,15 @@ class Method(Parameters, ABC):
     cost: ClassVar[str] = "O(mk + nk^2)"
     #: Those of "similarity", "features" and `CONSTRAINTS` that it honours.
     takes: ClassVar[frozenset[str]] = CONSTRAINTS | {"similarity"}
-    #: The rule behind ``overlap=True``.
-    cover: ClassVar[str] = "expected_edges"
+    #: The rule behind ``overlap=True``: a name, or a function like those of `readout.rules`.
+    cover: ClassVar[Any] = "expected_edges"
     uses_direction: ClassVar[bool] = False
     uses_signs: ClassVar[bool] = False
     #: Whether constraints enter the objective, and so may be violated, instead of pinning rows.
     soft_constraints: ClassVar[bool] = False
     #: Whether it drops columns, which makes k a ceiling.
     prunes: ClassVar[bool] = False
-    #: Whether an informed start sets constants of the objective, so that runs' values differ in kind.
+    #: Whether the start sets constants of the objective, so that runs cannot be ranked by it.
     self_calibrating: ClassVar[bool] = False
     #: The start when the caller names none.
     default_init: ClassVar[str] = "multilevel"

@@ -28,7 +28,7 @@ class Options(TypedDict, total=False):
         1 is the automatic level and larger is finer. It cannot be combined with k.
     must_link, cannot_link : iterable of pairs of nodes
         Nodes that share a community, and nodes that do not.
-    known : mapping from node to label
+    known : mapping from node to label, or the name of a node attribute
         Equal labels share a community and different ones do not.
     features : matrix, DataFrame or names of node attributes
         Attributes of the nodes.
@@ -48,7 +48,7 @@ class Options(TypedDict, total=False):
     resolution: float
     must_link: Iterable[Collection[Hashable]] | None
     cannot_link: Iterable[Collection[Hashable]] | None
-    known: Mapping[Any, Hashable] | None
+    known: Mapping[Any, Hashable] | str | None
     features: Any
     max_iter: int | None
     tol: float | None
@@ -78,9 +78,10 @@ def check_method(name: str, graph: Graph, options: Mapping[str, Any]) -> Method:
             able = [other for other, kind in all_methods().items() if option in kind().takes]
             raise ValueError(f"Method {name!r} cannot use {option}. These can: {', '.join(able)}.")
     if graph.signed and not method.uses_signs:
-        entry = int(np.argmax(graph.adjacency.data < 0))
-        row = int(np.searchsorted(graph.adjacency.indptr, entry, side="right")) - 1
-        edge = graph.nodes[row], graph.nodes[graph.adjacency.indices[entry]]
+        matrix = graph.directed_adjacency
+        entry = int(np.argmax(matrix.data < 0))
+        row = int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
+        edge = graph.nodes[row], graph.nodes[matrix.indices[entry]]
         raise ValueError(
             f"Edge {edge!r} has a negative weight, which method {name!r} cannot use. "
             "Use method='signed'."

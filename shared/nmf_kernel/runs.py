@@ -65,12 +65,12 @@ def _run_once(
             break
         from nmf_kernel.start.reseed import reseeded
 
-        filed = file_components(problem.graph, labels, labels.max() + 1)
+        filed = file_components(problem.graph, labels)
         again = reseeded(filed, start, problem, rng, insist=insist)
         solution = model.solve(again, rng)
         labels = _read_labels(solution, again, problem)
     labels, columns = by_size(labels)
-    labels, order = by_size(file_components(problem.graph, labels, len(columns)))
+    labels, order = by_size(file_components(problem.graph, labels))
     return Run(labels, with_columns(solution, columns[order]))
 
 

@@ -12,8 +12,8 @@ from nmf_kernel.solvers.rows.poisson_rows import Counts, PoissonRows
 from nmf_kernel.solvers.rows.poisson_steps import WIDTH
 
 _SWEEPS = 4
-FIRST = 0.2
-SUR = 0.0
+#: A node begins in the communities that have this share of its strongest.
+_FIRST_SHARE = 0.2
 
 
 def likelihood_cover(
@@ -30,7 +30,7 @@ def likelihood_cover(
     """
     k = strengths.shape[1]
     shares = start_rows(Start(strengths), WIDTH)
-    held = shares.values >= FIRST * shares.values[:, :1]
+    held = shares.values >= _FIRST_SHARE * shares.values[:, :1]
     held &= shares.columns >= 0
     shares.columns[~held] = -1
     shares.values[:] = held / np.maximum(held.sum(axis=1), 1)[:, None]
@@ -45,7 +45,7 @@ def likelihood_cover(
         rarity = -np.log1p(fitted.row_lengths[1:]) if sweep else 0
         fitted.state.count_costs[1:] = rarity - orderings
         fitted.wake_all()
-        fitted.sweep(SUR)
+        fitted.sweep(surcharge=0.0)
     return to_csr(fitted.rows, k).astype(np.bool_)
 
 

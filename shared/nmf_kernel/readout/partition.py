@@ -1,7 +1,6 @@
 """From fitted strengths to a partition."""
 
 from dataclasses import replace
-from heapq import heapify, heapreplace
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +8,6 @@ from scipy import sparse
 from nmf_kernel.arrays import Ints, Matrix, one_hot, strongest
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Solution
-from nmf_kernel.start.groups import renumbered
 
 
 def spread_labels(graph: Graph, labels: Ints) -> Ints:
@@ -37,24 +35,14 @@ def spread_labels(graph: Graph, labels: Ints) -> Ints:
     return labels
 
 
-def file_components(graph: Graph, labels: Ints, k: int) -> Ints:
-    """Put each component still without a label, largest first, in the smallest community."""
-    lost = np.flatnonzero((labels < 0) & graph.linked)
-    if not len(lost):
+def file_components(graph: Graph, labels: Ints) -> Ints:
+    """Put all components still without a label in the smallest community, which dilutes least."""
+    lost = (labels < 0) & graph.linked
+    if not lost.any():
         return labels
-    components, _ = renumbered(graph.components[lost])
-    sizes = np.bincount(components)
-    smallest = list(
-        zip(np.bincount(labels[labels >= 0], minlength=k).tolist(), range(k), strict=True)
-    )
-    heapify(smallest)
-    homes = np.empty(len(sizes), np.int32)
-    for component in np.argsort(-sizes, kind="stable").tolist():
-        size, homes[component] = smallest[0]
-        heapreplace(smallest, (size + int(sizes[component]), smallest[0][1]))
-    labels = labels.copy()
-    labels[lost] = homes[components]
-    return labels
+    sizes = np.bincount(labels[labels >= 0], minlength=1)
+    smallest = np.where(sizes > 0, sizes, len(labels)).argmin()
+    return np.where(lost, np.int32(smallest), labels)
 
 
 def by_size(labels: Ints) -> tuple[Ints, Ints]:

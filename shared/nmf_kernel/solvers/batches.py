@@ -52,8 +52,12 @@ class BatchedModel:
             np.argsort(batches, kind="stable"), np.bincount(batches).cumsum()[:-1]
         ):
             block = membership[rows]
+            columns, pinned = np.unique(block.indices), None
+            if start.pinned is not None:
+                held = start.pinned[rows]
+                pinned = np.where(held >= 0, np.searchsorted(columns, held), -1).astype(np.int32)
             model = self._method.model(replace(self._problem, graph=graph.restrict(rows)))
-            solved.append((rows, model.solve(Start(block[:, np.unique(block.indices)]), rng)))
+            solved.append((rows, model.solve(Start(block[:, columns], pinned=pinned), rng)))
         return joined(graph.n, solved)
 
 

@@ -47,6 +47,10 @@ def make_start(
         start = method.start(problem if hard else replace(problem, constraints=None), rng)
     else:
         return _from_scratch(init, problem.k, model, rng)
+    if problem.resolution > 1 and init == "multilevel":
+        from nmf_kernel.start.resolution import with_cores_pinned
+
+        start = with_cores_pinned(start, problem.graph)
     if hard:
         from nmf_kernel.start.constrained import pinned_to_constraints
 
@@ -54,7 +58,7 @@ def make_start(
     if problem.k is not None and start.k < problem.k:
         from nmf_kernel.start.reseed import reseeded
 
-        labels = file_components(problem.graph, start.labels, start.k)
+        labels = file_components(problem.graph, start.labels)
         start = reseeded(labels, start, problem, rng, insist=False)
     if isinstance(init, Start) or init == "multilevel":
         return start

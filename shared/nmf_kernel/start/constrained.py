@@ -9,7 +9,7 @@ from nmf_kernel.graph.constraints import Constraints
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.colouring import colour
-from nmf_kernel.start.groups import ANCHORS, Groups, Links, merged, renumbered
+from nmf_kernel.start.groups import ANCHORS, Groups, links_matrix, merged, renumbered, with_links
 
 
 def tied_components(components: Ints, constraints: Constraints) -> Ints:
@@ -35,14 +35,8 @@ def contracted(nodes: Groups, constraints: Constraints, workers: Workers) -> tup
     groups.sums[units[constraints.known >= 0], ANCHORS] = 1
     if not len(constraints.cannot):
         return units, groups
-    starts, ends, others, weights = groups.links
-    indptr = np.concatenate([[0], np.cumsum(ends - starts, dtype=np.int64)])
-    stored = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], ends - starts)
-    entries = weights[stored], others[stored].astype(np.int32), indptr
-    matrix = sparse.csr_array(entries, shape=(count, count))
-    matrix += _conflicts(units[constraints.cannot], count) * -np.inf
-    links = Links.of(matrix.indptr[:-1], matrix.indptr[1:], matrix.indices, matrix.data)
-    return units, groups._replace(links=links, entries=matrix.nnz)
+    repulsions = _conflicts(units[constraints.cannot], count) * -np.inf
+    return units, with_links(groups, links_matrix(groups) + repulsions)
 
 
 def pinned_to_constraints(start: Start, problem: Problem) -> Start:
@@ -74,7 +68,8 @@ def pinned_to_constraints(start: Start, problem: Problem) -> Start:
     k = max(start.k, int(pinned.max()) + 1)
     membership = sparse.csr_array(sparse.csr_array(start.membership) * (pinned < 0)[:, None])
     membership.resize(graph.n, k)
-    return Start(membership + one_hot(pinned, k), pinned=pinned)
+    earlier = -1 if start.pinned is None else start.pinned
+    return Start(membership + one_hot(pinned, k), pinned=np.where(pinned >= 0, pinned, earlier))
 
 
 def _conflicts(pairs: Ints, count: int) -> sparse.csr_array:

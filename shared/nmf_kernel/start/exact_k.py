@@ -4,117 +4,110 @@ import math
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats, Ints
-from nmf_kernel.runtime.compiled import compiled, inlined
-from nmf_kernel.start.groups import ANCHORS, INSIDE, SQUARES, VOLUME, Groups, merged, renumbered
-from nmf_kernel.start.ladder import THOROUGH_ENTRIES, Ladder
-from nmf_kernel.start.levels import densities, implied_resolution
+from nmf_kernel.arrays import Bools, Floats, Ints
+from nmf_kernel.runtime.compiled import compiled
+from nmf_kernel.start.groups import ANCHORS, VOLUME, Groups, merged, renumbered
+from nmf_kernel.start.moves import OVERHEAD, PRECISION, worth
+from nmf_kernel.start.search import Level, Search
 
 #: The partner of a group that gives up its community.
 _NOWHERE = -1
+#: A community with less than this share of the mean volume is a scrap, such as a tiny component.
+_SCRAP = 0.05
 
 
-def partition_into(k: int, ladder: Ladder) -> Ints:
-    """Return labels for `k` communities, with -1 for the components that get none of them.
+def partition_into(k: int, levels: list[Level], search: Search) -> tuple[Ints, Floats]:
+    """Return labels for `k` communities in each part, and the parts' description lengths.
 
-    The base is a single part, so that components compete for the communities.
+    Components compete for the communities, and those that get none have the label -1.
     """
-    finest, k = ladder.finest, min(k, _count(ladder.base))
-    while True:
-        levels = [level for level in ladder.levels(finest) if _count(level.groups) >= k]
-        if levels:
-            break
-        finest *= 8
-    levels = list({level.groups.n: level for level in levels}.values())
-    levels.sort(key=lambda level: level.lengths[0])
-    tried = levels if ladder.base.entries <= THOROUGH_ENTRIES else levels[:1]
-    candidates = [_merge_down(k, level.labels, level.groups, ladder) for level in tried]
-    return min(candidates, key=lambda candidate: candidate[0])[1]
-
-
-def _count(groups: Groups) -> int:
-    return int(np.count_nonzero(groups.sums[:, VOLUME]))
-
-
-def _merge_down(k: int, labels: Ints, groups: Groups, ladder: Ladder) -> tuple[float, Ints]:
-    """Make the cheapest merges until `k` communities are left, and return their length too."""
-    active = groups.sums[:, VOLUME] > 0
-    changed = False
-    while (surplus := int(np.count_nonzero(active)) - k) > 0:
+    level = _coarsest_with(k, levels, search)
+    typical = search.wholes[:, VOLUME] / k
+    active = level.groups.sums[:, VOLUME] > 0
+    while (surplus := np.bincount(level.groups.parts, active).astype(np.intp) - k).max() > 0:
+        groups = level.groups
         partners, losses = np.empty(groups.n, np.int32), np.empty(groups.n)
-        _find_partners(
-            groups, active, ladder.wholes[0], densities(groups.sums)[1], k, partners, losses
-        )
-        unions = np.arange(groups.n, dtype=np.int32)
-        order = np.argsort(losses, kind="stable")[: max(surplus // 3, 1)]
-        _unite(order, partners, unions, active, np.zeros(groups.n, np.bool_))
+        terms = search.terms(groups)
+        terms[:, OVERHEAD] = 0
+        _find_partners(groups, active, terms, typical, partners, losses)
+        unions, taken = np.arange(groups.n, dtype=np.int32), np.zeros(groups.n, np.bool_)
+        # A third of the way at a time, since each merge changes what the next ones cost.
+        order, quotas = np.argsort(losses, kind="stable"), -(-surplus // 3)
+        _unite(order, groups.parts, quotas, partners, unions, active, taken)
         unions, count = renumbered(unions)
         active = np.bincount(unions, active) > 0
-        labels, groups = unions.take(labels), merged(groups, unions, count, ladder.workers)
-        changed = True
-    for _ in range(2 * changed):
-        labels, groups = ladder.refine(
-            labels, groups, implied_resolution(groups.sums), keep_all=True
-        )
-    return ladder.lengths(groups)[0], np.where(active[labels], labels, -1)
+        level = Level(unions.take(level.labels), merged(groups, unions, count, search.workers))
+        if search.thorough and surplus.max() < 4 * k:
+            level = search.refine(level, keep_all=True)
+    if level is not levels[-1]:
+        level = search.refine(level, keep_all=True)
+    return np.where(active[level.labels], level.labels, -1), search.lengths(level)
 
 
-@inlined
-def _evidence(inside: float, volume: float, squares: float, rate: float) -> float:
-    """The log-likelihood that a community gains over the background's `rate`."""
-    expected = max(rate * (volume * volume - squares), 1e-300)
-    if inside <= expected:
-        return 0.0
-    return inside * math.log(inside / expected) - inside + expected
+def _coarsest_with(k: int, levels: list[Level], search: Search) -> Level:
+    """Take for each part the last of `levels` that has `k` communities, scraps aside."""
+    parts, labels = search.base.parts, search.singletons().labels
+    for level in levels:
+        groups, first = level.groups, level is levels[0]
+        least = 0 if first else _SCRAP * search.wholes[groups.parts, VOLUME] / k
+        enough = np.bincount(groups.parts, groups.sums[:, VOLUME] > least) >= k
+        if not first:
+            # Every other attempt merges down from the small clusters, which finds other optima.
+            enough[1::2] = False
+        if enough.all() and level is levels[-1]:
+            return level
+        # A community is named by one of its members, so that the parts' names stay apart.
+        names = np.zeros(groups.n, np.int32)
+        names[level.labels] = np.arange(len(labels))
+        labels = np.where(enough[parts], names[level.labels], labels)
+    return search.level(labels)
 
 
 @compiled
 def _find_partners(
-    groups: Groups,
-    active: Ints,
-    whole: Floats,
-    background: float,
-    k: int,
-    partners: Ints,
-    losses: Floats,
+    groups: Groups, active: Bools, terms: Floats, typical: Floats, partners: Ints, losses: Floats
 ) -> None:
     """Find for each group the neighbour with which it merges at the least loss."""
     links, sums = groups.links, groups.sums
-    rate = background * whole[VOLUME] / 2 / (whole[VOLUME] ** 2 - whole[SQUARES])
     for group in range(len(partners)):
         partners[group], losses[group] = _NOWHERE, np.inf
         if not active[group]:
             continue
-        inside, volume, squares = sums[group, INSIDE], sums[group, VOLUME], sums[group, SQUARES]
-        alone = _evidence(inside, volume, squares, rate)
+        part = groups.parts[group]
+        alone = worth(sums, group, sums, group, 0, 0.0, terms[part])
         for entry in range(links.starts[group], links.ends[group]):
-            other, weight = links.others[entry], links.weights[entry]
+            other, weight = np.intp(links.others[entry]), links.weights[entry]
             if weight < 0 or not active[other] or (sums[group, ANCHORS] and sums[other, ANCHORS]):
                 continue
-            loss = alone + _evidence(
-                sums[other, INSIDE], sums[other, VOLUME], sums[other, SQUARES], rate
-            )
-            loss -= _evidence(
-                inside + sums[other, INSIDE] + weight,
-                volume + sums[other, VOLUME],
-                squares + sums[other, SQUARES],
-                rate,
-            )
+            loss = alone + worth(sums, other, sums, group, 0, 0.0, terms[part])
+            loss -= worth(sums, other, sums, group, 1, weight, terms[part])
             if loss < losses[group]:
                 partners[group], losses[group] = other, loss
         if partners[group] == _NOWHERE:
             # It will be filed under an unrelated community: the loss of mixing with a typical one.
-            typical = whole[VOLUME] / k
-            mixing = volume * math.log1p(typical / volume) + typical * math.log1p(volume / typical)
-            losses[group] = mixing / 2
+            volume, host = sums[group, VOLUME], typical[part]
+            mixing = volume * math.log1p(host / volume) + host * math.log1p(volume / host)
+            losses[group] = terms[part, PRECISION] * mixing / 2
 
 
 @compiled
-def _unite(order: Ints, partners: Ints, unions: Ints, active: Ints, taken: Ints) -> None:
+def _unite(
+    order: Ints,
+    parts: Ints,
+    quotas: Ints,
+    partners: Ints,
+    unions: Ints,
+    active: Bools,
+    taken: Bools,
+) -> None:
+    """Go through each part's cheapest groups, and merge those whose partners are still free."""
     for group in order:
+        if quotas[parts[group]] <= 0 or not active[group]:
+            continue
+        quotas[parts[group]] -= 1
         partner = partners[group]
         if partner == _NOWHERE:
             active[group] = False
-        elif not taken[group] and unions[partner] == partner:
+        elif not taken[group] and not taken[partner]:
             unions[group] = partner
             taken[group] = taken[partner] = True

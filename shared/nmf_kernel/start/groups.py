@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from nmf_kernel.arrays import Floats, Ints, csr_parts, read_only
 from nmf_kernel.graph.checked import Graph
@@ -57,6 +58,21 @@ def singletons(graph: Graph, parts: Ints) -> Groups:
     sums = np.zeros((graph.n, 5))
     sums[:, VOLUME], sums[:, SIZE], sums[:, SQUARES] = graph.degrees, 1, graph.degrees**2
     return Groups(Links.of(indptr[:-1], indptr[1:], indices, weights), sums, parts, len(indices))
+
+
+def links_matrix(groups: Groups) -> sparse.csr_array:
+    """Return a copy of the links between `groups` as a matrix."""
+    starts, ends, others, weights = groups.links
+    indptr = np.concatenate([[0], np.cumsum(ends - starts, dtype=np.int64)])
+    stored = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], ends - starts)
+    entries = weights[stored], others[stored].astype(np.int32), indptr
+    return sparse.csr_array(entries, shape=(groups.n, groups.n))
+
+
+def with_links(groups: Groups, matrix: sparse.csr_array) -> Groups:
+    """Return `groups` with the links of `matrix`."""
+    links = Links.of(matrix.indptr[:-1], matrix.indptr[1:], matrix.indices, matrix.data)
+    return groups._replace(links=links, entries=matrix.nnz)
 
 
 def copies(groups: Groups, count: int) -> Groups:

@@ -57,17 +57,19 @@ def densities(sums: Floats) -> tuple[float, float]:
     )
 
 
-def implied_resolution(sums: Floats) -> float:
-    """Return the resolution at which moves climb the likelihood of the groups' densities."""
-    inner, outer = densities(sums)
-    return (inner - outer) / math.log(inner / outer) if inner > 1.001 * outer else 1.0
+def implied_resolutions(groups: Groups) -> Floats:
+    """Return for each part the resolution at which modularity is its groups' likelihood.
 
-
-def resolution_of(graph: Graph, labels: Ints, workers: Workers | None = None) -> float:
-    """Return `implied_resolution` for `labels`, in which -1 is a community of its own."""
-    nodes = singletons(graph, np.zeros(graph.n, np.int32))
-    numbers = renumbered(labels.astype(np.int32) + 1)
-    return implied_resolution(merged(nodes, *numbers, workers or Workers()).sums)
+    That is the logarithmic mean of the two densities (Newman, 2016). A single community gets 1/2.
+    """
+    resolutions = np.full(groups.parts.max() + 1, 0.5)
+    order, counts = np.argsort(groups.parts, kind="stable"), np.bincount(groups.parts)
+    ends = counts.cumsum()
+    for part in np.flatnonzero(counts > 1):
+        inner, outer = densities(groups.sums[order[ends[part] - counts[part] : ends[part]]])
+        if inner > outer:
+            resolutions[part] = (inner - outer) / math.log(inner / outer)
+    return resolutions
 
 
 @inlined

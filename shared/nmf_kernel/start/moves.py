@@ -1,13 +1,15 @@
 """Moving groups between communities, one at a time.
 
-With one entry a row, and one density inside all communities and another between them, the Poisson
-likelihood rises when a group moves to the community c with the largest
+With one entry a row the Poisson model is a planted partition, and a move can be scored in two
+ways. The *linear* gain, which assumes one density for all communities, is
 
     weight(group, c) - price * volume(group) * volume(c)
 
-where the price is a resolution divided by the volume of the graph.
+The *exact* gain is the fall in description length, in which each community has its own density.
+It is worked out for the few communities that the linear gain puts ahead.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,23 +18,27 @@ from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.runtime.compiled import compiled, inlined, prefetch
 from nmf_kernel.runtime.rounds import Rounds
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.start.groups import ANCHORS, VOLUME, Groups
+from nmf_kernel.start.groups import ANCHORS, INSIDE, SIZE, SQUARES, VOLUME, Groups
 
+#: The columns of a part's terms: the linear gain's price; then, all 0 if that gain is to decide,
+#: the background's weight per squared volume, observations per weight, and a community's cost.
+PRICE, RATE, PRECISION, OVERHEAD = range(4)
 #: A sweep over fewer links than this is quicker on one thread than in rounds.
 _ROUND_WORK = 400_000
 _MAX_SWEEPS = 24
-#: A sweep that moves a smaller share of the groups is the last.
 _SETTLED_SHARE = 1e-3
+#: A community gets its exact gain if its linear gain is this share of the best.
+_SHORTLIST = 0.3
 
 
 class _State(NamedTuple):
     labels: Ints
     waiting: Bools
+    #: By community: sums as for groups, the volumes again to spare the cache, and group counts.
+    sums: Floats
     volumes: Floats
-    #: For each community, its groups and the known labels among them.
     members: Ints
-    anchors: Ints
-    prices: Floats
+    terms: Floats
     #: The members that a community must keep.
     least: int
 
@@ -40,28 +46,30 @@ class _State(NamedTuple):
 def move_groups(
     groups: Groups,
     labels: Ints,
-    prices: Floats,
+    sums: Floats,
+    terms: Floats,
     rng: np.random.Generator,
     workers: Workers,
     *,
+    share: float = _SETTLED_SHARE,
     keep_all: bool = False,
 ) -> int:
-    """Improve `labels` in place, at each part's price, and return the number of moves.
+    """Improve `labels`, whose communities have `sums`, in place. Return the number of moves.
 
+    A sweep that moves no more than a `share` of the groups is the last.
     No move joins a cannot-link or two known labels, nor with `keep_all` empties a community.
     """
-    n, k = groups.n, int(labels.max()) + 1
-    tallies = np.zeros(k), np.zeros(k, np.int32), np.zeros(k, np.int32)
-    state = _State(labels.view(np.uint32), np.ones(n, np.bool_), *tallies, prices, int(keep_all))
-    _tally(groups, state)
+    n, k = groups.n, len(sums)
+    tallies = sums.copy(), sums[:, VOLUME].copy(), np.bincount(labels, minlength=k).astype(np.int32)
+    state = _State(labels.view(np.uint32), np.ones(n, np.bool_), *tallies, terms, int(keep_all))
     threads = workers.threads_for(groups.entries)
     scratch = np.zeros((threads, k + 8)), np.empty((threads, k + 16), np.uint32)
     rounds = Rounds(n, rng) if groups.entries > _ROUND_WORK else None
     order = rng.permutation(n).astype(np.int32) if rounds is None else rounds.order
     room = 0 if rounds is None else rounds.longest
-    proposals = np.empty(room, np.uint32), np.empty(room)
+    proposals = np.empty(room, np.uint32), np.empty((room, 2))
     shared = groups, state, scratch, proposals
-    settled = int(_SETTLED_SHARE * n)
+    settled = int(share * n)
     if rounds is None:
         return _visit(0, n, 0, order, *shared, _MAX_SWEEPS, settled)
 
@@ -81,25 +89,59 @@ def move_groups(
 
 
 @compiled
-def _tally(groups: Groups, state: _State) -> None:
-    for group in range(len(state.labels)):
-        _count_in(groups, state, group, 1)
+def worth(
+    sums: Floats, label: int, more: Floats, group: int, sign: int, weight: float, terms: Floats
+) -> float:
+    """Return the nats that a community saves once a group, tied to it by `weight`, joins or leaves.
+
+    `sign` is 1 for joining, -1 for leaving and 0 for the community as it is.
+    """
+    size = sums[label, SIZE] + sign * more[group, SIZE]
+    if size == 0:
+        return 0.0
+    volume = sums[label, VOLUME] + sign * more[group, VOLUME]
+    inside = sums[label, INSIDE] + sign * (more[group, INSIDE] + weight)
+    expected = terms[RATE] * (volume * volume - sums[label, SQUARES] - sign * more[group, SQUARES])
+    saved = math.lgamma(size + 1) - terms[OVERHEAD]
+    if inside > expected > 0 and size > 1:
+        saved += terms[PRECISION] * (inside * math.log(inside / expected) - inside + expected)
+    return saved
 
 
 @inlined
-def _count_in(groups: Groups, state: _State, group: int, sign: int) -> None:
+def _gain(groups: Groups, state: _State, group: int, label: int, weight: float) -> float:
+    """Return what being in community `label`, to which it has `weight`, gains the group."""
+    terms, volume = state.terms[groups.parts[group]], groups.sums[group, VOLUME]
+    inside = np.intp(label == state.labels[group])
+    if not terms[PRECISION]:
+        return weight - terms[PRICE] * volume * (state.volumes[label] - inside * volume)
+    with_it = worth(state.sums, label, groups.sums, group, 1 - inside, weight, terms)
+    return with_it - worth(state.sums, label, groups.sums, group, 0 - inside, weight, terms)
+
+
+@inlined
+def _barred(groups: Groups, state: _State, group: int, label: int) -> bool:
+    return groups.sums[group, ANCHORS] > 0 and state.sums[label, ANCHORS] > 0
+
+
+@inlined
+def _count_in(groups: Groups, state: _State, group: int, sign: int, weight: float) -> None:
     label = state.labels[group]
     state.volumes[label] += sign * groups.sums[group, VOLUME]
     state.members[label] += sign
-    if groups.sums[group, ANCHORS]:
-        state.anchors[label] += sign
+    if state.terms[0, PRECISION] or groups.sums[group, ANCHORS]:
+        for column in range(5):
+            state.sums[label, column] += sign * groups.sums[group, column]
+        state.sums[label, INSIDE] += sign * weight
 
 
 @inlined
-def _move(groups: Groups, state: _State, group: int, target: int) -> None:
-    _count_in(groups, state, group, -1)
+def _move(
+    groups: Groups, state: _State, group: int, target: int, own_weight: float, weight: float
+) -> None:
+    _count_in(groups, state, group, -1, own_weight)
     state.labels[group] = target
-    _count_in(groups, state, group, 1)
+    _count_in(groups, state, group, 1, weight)
 
 
 @compiled
@@ -119,6 +161,7 @@ def _visit(
     starts, ends, others, weights = groups.links
     labels, waiting, volumes = state.labels, state.waiting, state.volumes
     weight_to, met = scratch[0][thread], scratch[1][thread]
+    exact = state.terms[0, PRECISION] > 0
     total = 0
     for _ in range(max(sweeps, 1)):
         moves = 0
@@ -145,29 +188,44 @@ def _visit(
                 weight_to[label] += weights[entry]
             own = target = labels[group]
             volume = groups.sums[group, VOLUME]
-            charge = volume * state.prices[groups.parts[group]]
-            anchored = groups.sums[group, ANCHORS] > 0
+            charge = volume * state.terms[groups.parts[group], PRICE]
             own_weight = target_weight = weight_to[own]
+            weight_to[own] = -np.inf
             # The margin keeps rounding errors from moving a group back and forth.
             best = own_weight - charge * (volumes[own] - volume) + 1e-9 * volume
             if state.members[own] <= state.least:
                 best = np.inf
             for index in range(count):
                 label = met[index]
-                weight, weight_to[label] = weight_to[label], 0
-                if weight > best:
-                    gain = weight - charge * volumes[label]
-                    if gain > best and not (anchored and state.anchors[label]):
+                if weight_to[label] > best:
+                    gain = weight_to[label] - charge * volumes[label]
+                    if gain > best and not _barred(groups, state, group, label):
+                        best, target, target_weight = gain, label, weight_to[label]
+            if exact:
+                hurdle, best, target = _SHORTLIST * max(best, 0), -np.inf, own
+                for index in range(count):
+                    label = met[index]
+                    weight = weight_to[label]
+                    if weight <= hurdle or weight - charge * volumes[label] <= hurdle:
+                        continue
+                    if best == -np.inf:
+                        best = _gain(groups, state, group, own, own_weight) + 1e-6
+                    gain = _gain(groups, state, group, label, weight)
+                    if gain > best and not _barred(groups, state, group, label):
                         best, target, target_weight = gain, label, weight
+            for index in range(count):
+                weight_to[met[index]] = 0
+            weight_to[own] = 0
             if target != own:
                 for entry in range(starts[group], ends[group]):
                     other = others[entry]
                     if not waiting[other] and labels[other] != target:
                         waiting[other] = True
             if not sweeps:
-                proposals[0][place], proposals[1][place] = target, target_weight - own_weight
+                proposals[0][place] = target
+                proposals[1][place, 0], proposals[1][place, 1] = own_weight, target_weight
             elif target != own:
-                _move(groups, state, group, target)
+                _move(groups, state, group, target, own_weight, target_weight)
                 moves += 1
         total += moves
         if moves <= settled:
@@ -181,18 +239,21 @@ def _commit(due: Ints, groups: Groups, state: _State, proposals: tuple[Ints, Flo
     moves = 0
     for place in range(len(due)):
         group, target = due[place], proposals[0][place]
-        own = state.labels[group]
+        own, own_weight, weight = (
+            state.labels[group],
+            proposals[1][place, 0],
+            proposals[1][place, 1],
+        )
         if target == own:
             continue
-        volume = groups.sums[group, VOLUME]
-        growth = state.volumes[target] - state.volumes[own] + volume
         if (
-            proposals[1][place] > volume * state.prices[groups.parts[group]] * growth
-            and state.members[target] > 0
+            state.members[target] > 0
             and state.members[own] > state.least
-            and not (groups.sums[group, ANCHORS] and state.anchors[target])
+            and not _barred(groups, state, group, target)
+            and _gain(groups, state, group, target, weight)
+            > _gain(groups, state, group, own, own_weight)
         ):
-            _move(groups, state, group, target)
+            _move(groups, state, group, target, own_weight, weight)
             moves += 1
         else:
             state.waiting[group] = True
