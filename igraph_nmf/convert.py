@@ -1,8 +1,7 @@
 """Reading an igraph graph's edges and weights into arrays."""
 
-import gc
+import ctypes
 from collections.abc import Iterable, Mapping, Set
-from itertools import chain
 from typing import Any
 
 import igraph as ig
@@ -10,26 +9,40 @@ import numpy as np
 
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.graph.weights import as_floats, check_weights, shown
-from nmf_kernel.runtime.memory import require_memory
 
-#: A tuple of two Python integers, and its slot in the list.
-_BYTES_PER_LISTED_EDGE = 136
+
+class _Vector(ctypes.Structure):
+    """The C library's ``igraph_vector_int_t``, with its addresses as integers."""
+
+    _fields_ = tuple((name, ctypes.c_size_t) for name in ("begin", "storage_end", "end"))
+
+
+class _EdgeTable(ctypes.Structure):
+    """The head of ``igraph_t``: two columns of edge ends, their two orders and two indexes."""
+
+    _fields_ = (("n", ctypes.c_int64), ("directed", ctypes.c_bool), ("vectors", _Vector * 6))
 
 
 def edge_ends(graph: ig.Graph) -> tuple[Ints, Ints]:
-    """Return the source and the target of each edge."""
-    count = graph.ecount()
-    remedy = "Pass a SciPy CSR matrix to nmf_kernel.fit."
-    require_memory(_BYTES_PER_LISTED_EDGE * count, "Listing this graph's edges", remedy)
-    # igraph hands out a tuple for each edge. They form no cycles, so collecting only costs time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * count)
-    finally:
-        if collecting:
-            gc.enable()
-    return ends[0::2], ends[1::2]
+    """Return the two ends of each edge; for a directed one, the source and then the target.
+
+    `get_edgelist` makes three Python objects an edge, which takes longer than several sweeps
+    and more memory than the fit. So the two columns are copied from the C structure, through
+    the address that igraph offers to ctypes. Their layout is igraph's own affair: no pointer is
+    followed unless all eight members are just what this graph implies.
+    """
+    n, m = graph.vcount(), graph.ecount()
+    table = _EdgeTable.from_address(graph._raw_pointer())
+    sizes = [vector.end - vector.begin for vector in table.vectors]
+    implied = [8 * length for length in (m, m, m, m, n + 1, n + 1)]
+    if (table.n, table.directed, sizes) == (n, graph.is_directed(), implied):
+        addresses = (vector.begin for vector in table.vectors[:2])
+        tails, heads = (
+            np.frombuffer((ctypes.c_int64 * m).from_address(at), np.int64) for at in addresses
+        )
+    else:
+        tails, heads = np.array(graph.get_edgelist(), np.int64).reshape(m, 2).T
+    return tails.astype(np.int32), heads.astype(np.int32)
 
 
 def edge_weights(graph: ig.Graph, weights: Any) -> Floats | None:

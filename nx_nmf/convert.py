@@ -31,12 +31,12 @@ def graph_from_networkx(G: nx.Graph, weight: Hashable = DEFAULT_WEIGHT) -> Graph
     # A view filters in Python each time that it is read, so it is read once.
     neighbours = [row if type(row) is dict else dict(row.items()) for row in adjacency.values()]
     tails = rows_of(adjacency, len(nodes)).repeat(_lengths(neighbours))
-    heads = rows_of(chain.from_iterable(neighbours), len(tails))
+    heads = rows_of(_flattened(neighbours), len(tails))
     once = np.ones(len(tails), bool) if G.is_directed() else tails <= heads
     tails, heads = tails[once], heads[once]
 
     def edge_entries() -> Iterator[Any]:
-        return compress(chain.from_iterable(map(dict.values, neighbours)), once.tobytes())
+        return compress(_flattened(map(dict.values, neighbours)), once.tobytes())
 
     if G.is_multigraph():
         bundles = list(edge_entries())
@@ -57,6 +57,11 @@ def graph_from_networkx(G: nx.Graph, weight: Hashable = DEFAULT_WEIGHT) -> Graph
             f"{shown(list(next(attributes())))}. Correct the name, or pass weight=None."
         )
     return graph_from_edges(nodes, tails, heads, weights, directed=G.is_directed())
+
+
+def _flattened(rows: Iterable[Iterable[Any]]) -> Iterator[Any]:
+    # Listing a row touches its objects in one tight loop, in which their cache misses overlap.
+    return chain.from_iterable(map(list, rows))
 
 
 def _lengths(rows: Sequence[Any]) -> Ints:

@@ -83,6 +83,13 @@ def test_the_scale_is_the_median_size():
     assert not build([(0, 1, 0.3), (1, 2, 0.3)]).weighted
 
 
+@pytest.mark.parametrize("distinct", [2, 5, 10**6])
+def test_the_median_of_many_weights_is_exact(distinct):
+    weights = np.random.default_rng(0).integers(1, distinct + 1, 3001)
+    graph = graph_from_edges(range(3002), np.arange(3001), np.arange(1, 3002), weights)
+    assert graph.scale == np.median(weights)
+
+
 def test_extreme_weights_lose_no_edge_and_stay_finite():
     graph = build([(0, 1, 1e308), (1, 0, 1e308), (1, 2, 1e308), (2, 3, 5e-324), (3, 4, 1)])
     assert_canonical(graph)

@@ -10,7 +10,7 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, note, settings
 from hypothesis import strategies as st
 from routes import through_igraph, through_networkx, unordered
 from scipy import sparse
@@ -200,6 +200,7 @@ def graphs(draw):
     seed=st.integers(0, 2**32),
 )
 def test_any_graph_gives_a_valid_answer_on_which_the_hosts_agree(method, G, k, overlap, init, seed):
+    note(f"{type(G).__name__} of {list(G)}: {G.edges(data='weight')}")
     linked = {end for u, v, w in G.edges(data="weight") if w and u != v for end in (u, v)}
     k = min(k, len(linked)) if k and linked else None
     options = {"init": init, "seed": seed, "max_iter": 30}
@@ -222,6 +223,6 @@ def test_any_graph_gives_a_valid_answer_on_which_the_hosts_agree(method, G, k, o
         assert fit.k <= k if all_methods()[method].prunes else fit.k == k
 
     for factor in (fit.membership, *fit.factors.values()):
-        assert np.isfinite(sparse.csr_array(factor).data).all()
+        assert np.isfinite(factor.data if sparse.issparse(factor) else factor).all()
     assert np.isfinite(fit.objective).all()
     assert set(np.round(fit.membership.sum(axis=1), 6)) <= {0, 1}

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -111,7 +112,7 @@ class Graph:
 
 
 @inlined
-def _root(parents: Ints, node: int) -> int:
+def _root(parents: Ints, node: Any) -> int:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]

@@ -76,7 +76,7 @@ def name_rows(graph: Graph, rows: Sequence[int] | Ints) -> str:
 def find_rows(graph: Graph, nodes: Sequence[Any]) -> Ints:
     """Return the row of each node or alias, or -1 for one that the graph lacks."""
     row_of = graph.rows.get
-    rows = (row_of(node, -1) if type(node).__hash__ else -1 for node in nodes)
+    rows = (row_of(node, -1) if isinstance(node, Hashable) else -1 for node in nodes)
     return np.fromiter(rows, np.int32, len(nodes))
 
 

@@ -12,6 +12,7 @@ from nmf_kernel.arrays import Floats
 LIGHTEST, HEAVIEST = 2.0**-200, 2.0**100
 #: The bits of a double's mantissa that single precision lacks.
 _SPARE_BITS = 29
+_SAMPLE = 1000
 
 
 def is_real_type(kind: type) -> bool:
@@ -76,9 +77,7 @@ def scale_weights(weights: Floats) -> tuple[Floats, float]:
     if low == high:
         return (weights if abs(low) == 1 else np.sign(weights)), abs(low)
     scaled = np.abs(weights)
-    middle = (len(scaled) - 1) // 2
-    scaled.partition(middle)
-    scale = max(float(scaled[middle]), max(high, -low) / HEAVIEST)
+    scale = max(_lower_median(scaled), max(high, -low) / HEAVIEST)
     np.abs(weights, out=scaled)
     with np.errstate(under="ignore"):
         scaled /= scale
@@ -87,3 +86,16 @@ def scale_weights(weights: Floats) -> tuple[Floats, float]:
     bits += 1 << (_SPARE_BITS - 1)
     bits &= -1 << _SPARE_BITS
     return (np.copysign(scaled, weights, out=scaled) if low < 0 else scaled), scale
+
+
+def _lower_median(values: Floats) -> float:
+    """Return the lower median of `values`, which may be reordered."""
+    middle = (len(values) - 1) // 2
+    if len(values) > _SAMPLE:
+        # Selection is slowest among many equal values, which is just when a sample guesses right.
+        sample = np.sort(values[:: len(values) // _SAMPLE])
+        guess = sample[len(sample) // 2]
+        if np.count_nonzero(values < guess) <= middle < np.count_nonzero(values <= guess):
+            return float(guess)
+    values.partition(middle)
+    return float(values[middle])
