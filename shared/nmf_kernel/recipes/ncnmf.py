@@ -54,20 +54,29 @@ class NCNMF(Method):
         default = 0.1 if self.published else 0.25
         lam, alpha = (default if value is None else value for value in (self.lam, self.alpha))
         jaccard = WeightedJaccard(hops=self.hops, published=self.published)
-        if not self.published:
-            return _RowModel(problem, jaccard, lam, alpha)
-        from nmf_kernel.solvers import dense
-
-        return dense.DenseModel(
-            problem,
-            dense.SquaredError(problem.graph.adjacency, dense.SYMMETRIC),
-            dense.Laplacian(data_matrix(problem, jaccard, rescale=False), lam),
-            dense.Gini(problem.graph.degrees, alpha),
-            feasible={"H": dense.SimplexRows()},
-        )
+        return (_published_model if self.published else _RowModel)(problem, jaccard, lam, alpha)
 
     def has_dense_factors(self, problem: Problem) -> bool:
         return self.published
+
+
+def _published_model(problem: Problem, jaccard: WeightedJaccard, lam: float, alpha: float) -> Model:
+    from nmf_kernel.solvers import dense
+
+    class SimplexError(dense.SquaredError):
+        def size(self, factors: dense.Factors) -> float:
+            # Rows that sum to 1 put about (n / k)^2 into the error, which would hide all progress.
+            return self.constant
+
+    return dense.DenseModel(
+        problem,
+        SimplexError(problem.graph.adjacency, dense.SYMMETRIC),
+        dense.Laplacian(data_matrix(problem, jaccard, rescale=False), lam),
+        dense.Gini(problem.graph.degrees, alpha),
+        feasible={"H": dense.SimplexRows()},
+        max_iter=3000,
+        tol=1e-5,
+    )
 
 
 def _plus(matrix: sparse.csr_array, weight: float, other: sparse.csr_array) -> sparse.csr_array:

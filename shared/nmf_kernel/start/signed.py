@@ -104,7 +104,7 @@ class _Search:
     ) -> None:
         self.problem, self.nudges, self.rng = problem, nudges, rng
         self.layers = counted_layers(problem)
-        self.singletons = np.arange(problem.graph.n, dtype=np.int32)
+        self.singletons: Ints = np.arange(problem.graph.n, dtype=np.int32)
 
     def best(self) -> Ints:
         """Return the candidate with the shortest description, among those of the right size."""

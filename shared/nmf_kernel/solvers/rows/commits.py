@@ -7,7 +7,7 @@ import numpy as np
 from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.runtime.compiled import inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
-from nmf_kernel.solvers.rows.gram import Gram, add_entry, entry_of, prefetch_pair
+from nmf_kernel.solvers.rows.gram import Gram, Index, add_entry, entry_of, prefetch_pair
 from nmf_kernel.solvers.rows.proposals import (
     Proposals,
     Terms,
@@ -60,7 +60,7 @@ def prefetch_commit(
 
 
 @inlined
-def _change(node: int, terms: Terms, gram: Gram, proposals: Proposals, item: int) -> float:
+def _change(node: Index, terms: Terms, gram: Gram, proposals: Proposals, item: int) -> float:
     """Return the objective's exact change under a proposal, or 0 if rounding could explain it."""
     columns, before, after = proposals.columns[item], proposals.before[item], proposals.after[item]
     mass, own = terms.masses[node, 0], own_background(terms, node)
@@ -86,7 +86,7 @@ def _change(node: int, terms: Terms, gram: Gram, proposals: Proposals, item: int
 
 
 @inlined
-def _overlap(proposals: Proposals, item: int, other: int) -> float:
+def _overlap(proposals: Proposals, item: int, other: Index) -> float:
     """Return the inner product of two proposals' steps."""
     sizes, columns, before, after, _ = proposals
     total = 0.0
@@ -99,7 +99,13 @@ def _overlap(proposals: Proposals, item: int, other: int) -> float:
 
 @inlined
 def commit(
-    node: int, terms: Terms, rows: Rows, gram: Gram, ledger: Ledger, proposals: Proposals, item: int
+    node: Index,
+    terms: Terms,
+    rows: Rows,
+    gram: Gram,
+    ledger: Ledger,
+    proposals: Proposals,
+    item: int,
 ) -> None:
     """Adopt a proposal if it lowers the objective now, and tell the node's neighbours."""
     change = _change(node, terms, gram, proposals, item)

@@ -3,13 +3,16 @@
 Two columns meet only if some row holds both, so there are O(n) entries whatever k is.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.runtime.compiled import compiled, inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
+
+#: Callers widen an index to `np.intp`, so that a helper is compiled for one type only.
+Index: TypeAlias = int | np.intp
 
 #: Slots for each pair that a table may hold; fuller tables are slow to probe.
 _SLOTS_PER_PAIR = 1.5
@@ -57,8 +60,8 @@ def squared_norm(gram: Gram) -> float:
 
 
 @inlined
-def _key(gram: Gram, p: int, q: int) -> int:
-    return min(p, q) * len(gram.diagonal) + max(p, q)
+def _key(gram: Gram, p: Index, q: Index) -> int:
+    return int(min(p, q) * len(gram.diagonal) + max(p, q))
 
 
 @inlined
@@ -69,13 +72,13 @@ def _home(gram: Gram, key: int) -> int:
 
 
 @inlined
-def prefetch_pair(gram: Gram, p: int, q: int) -> None:
+def prefetch_pair(gram: Gram, p: Index, q: Index) -> None:
     """Announce a look-up of the columns `p` and `q`."""
     prefetch(gram.pairs, 2 * _home(gram, _key(gram, p, q)))
 
 
 @inlined
-def _slot_of(gram: Gram, p: int, q: int) -> int:
+def _slot_of(gram: Gram, p: Index, q: Index) -> int:
     """Return the slot of two distinct columns, or the free slot, all zeros, that they would get."""
     key = _key(gram, p, q)
     slot = _home(gram, key)
@@ -85,13 +88,13 @@ def _slot_of(gram: Gram, p: int, q: int) -> int:
 
 
 @inlined
-def entry_of(gram: Gram, p: int, q: int) -> float:
+def entry_of(gram: Gram, p: Index, q: Index) -> float:
     """Return entry (p, q)."""
     return gram.diagonal[p] if p == q else gram.pairs[_slot_of(gram, p, q), 1]
 
 
 @inlined
-def add_entry(gram: Gram, p: int, q: int, amount: float) -> None:
+def add_entry(gram: Gram, p: Index, q: Index, amount: float) -> None:
     """Add to entry (p, q) and its mirror image."""
     if p == q:
         gram.diagonal[p] += amount

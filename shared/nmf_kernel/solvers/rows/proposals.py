@@ -7,7 +7,7 @@ import numpy as np
 from nmf_kernel.arrays import Bools, Csr, Floats, Ints
 from nmf_kernel.runtime.compiled import inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
-from nmf_kernel.solvers.rows.gram import Gram, entry_of, prefetch_pair
+from nmf_kernel.solvers.rows.gram import Gram, Index, entry_of, prefetch_pair
 from nmf_kernel.solvers.rows.row_step import improve_row, shorten_row
 
 #: How many columns may enter a row at one visit.
@@ -71,14 +71,14 @@ def empty_scratch(threads: int, k: int, width: int) -> Scratch:
 
 
 @inlined
-def prefetch_row(node: int, rows: Rows) -> None:
+def prefetch_row(node: Index, rows: Rows) -> None:
     """Fetch the node's row."""
     prefetch(rows.columns, node * rows.columns.shape[1])
     prefetch(rows.values, node * rows.columns.shape[1])
 
 
 @inlined
-def prefetch_node(node: int, terms: Terms, rows: Rows) -> None:
+def prefetch_node(node: Index, terms: Terms, rows: Rows) -> None:
     """Fetch the node's row and its own terms."""
     prefetch(terms.masses, node * terms.masses.shape[1])
     prefetch(terms.diagonal, node)
@@ -102,7 +102,7 @@ def prefetch_ahead(nodes: Ints, item: int, last: int, terms: Terms, rows: Rows) 
 
 
 @inlined
-def _gather(node: int, matrix: Csr, rows: Rows, pull: Floats, seen: Ints, touched: Ints) -> int:
+def _gather(node: Index, matrix: Csr, rows: Rows, pull: Floats, seen: Ints, touched: Ints) -> int:
     """Sum the neighbours' rows into `pull`, and return how many columns that touched."""
     indptr, indices, data = matrix
     columns, values = rows
@@ -121,7 +121,7 @@ def _gather(node: int, matrix: Csr, rows: Rows, pull: Floats, seen: Ints, touche
 
 
 @inlined
-def background(terms: Terms, gram: Gram, node: int, column: int) -> float:
+def background(terms: Terms, gram: Gram, node: Index, column: Index) -> float:
     """Return the sum over the layers of beta w_node (H'w)_column."""
     total = 0.0
     for layer in range(len(terms.backgrounds)):
@@ -130,7 +130,7 @@ def background(terms: Terms, gram: Gram, node: int, column: int) -> float:
 
 
 @inlined
-def own_background(terms: Terms, node: int) -> float:
+def own_background(terms: Terms, node: Index) -> float:
     """Return the sum over the layers of beta w_node^2."""
     total = 0.0
     for layer in range(len(terms.backgrounds)):
@@ -140,7 +140,7 @@ def own_background(terms: Terms, node: int) -> float:
 
 @inlined
 def _solve(
-    node: int, terms: Terms, gram: Gram, columns: Ints, row: Floats, size: int, local: Floats
+    node: Index, terms: Terms, gram: Gram, columns: Ints, row: Floats, size: int, local: Floats
 ) -> None:
     """Improve `row` on `columns`, whose pulls are in the last row of `local`."""
     for a in range(size):
@@ -161,7 +161,7 @@ def _solve(
 
 @inlined
 def propose(
-    node: int,
+    node: Index,
     terms: Terms,
     rows: Rows,
     gram: Gram,

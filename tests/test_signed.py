@@ -1,0 +1,128 @@
+"""The recipe `signed`."""
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import sparse
+
+from nmf_kernel import fit
+from nmf_kernel.generators import signed_groups
+from nmf_kernel.graph.matrix import graph_from_matrix
+from nmf_kernel.metrics import nmi, signed_modularity
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.solvers.rows.signed import Calibration, Layers
+
+with_and_without_k = pytest.mark.parametrize("given", [True, False])
+
+
+def groups(p_in, p_plus=0, p_minus=0, seed=0):
+    return signed_groups(p_in=p_in, p_plus=p_plus, p_minus=p_minus, seed=seed)
+
+
+def literal(A, H, calibration):
+    (b_plus, b_minus), (gamma_plus, gamma_minus), share = calibration
+    plus, minus = np.maximum(A, 0), np.maximum(-A, 0)
+    d_plus, d_minus = plus.sum(axis=1), minus.sum(axis=1)
+    null = share * ((d_plus @ H) ** 2).sum() + (1 - share) * ((H.T * d_plus @ H) ** 2).sum()
+    friends = -2 * np.trace(H.T @ plus @ H) + 2 * gamma_plus * null / d_plus.sum()
+    null = ((d_minus @ H) ** 2).sum()
+    enemies = -2 * np.trace(H.T @ minus @ H) + 2 * gamma_minus * null / d_minus.sum()
+    return b_plus * friends - b_minus * enemies
+
+
+def test_objective_is_the_documented_one():
+    A, truth = groups(0.5, 0.2, 0.2)
+    result = fit(A, init=[np.flatnonzero(truth == label).tolist() for label in range(4)], seed=0)
+    calibration = Layers.of(graph_from_matrix(A), Workers()).calibration(truth)
+    H = result.factors["H"].toarray()
+    assert result.method == "signed"
+    assert result.objective[-1] == pytest.approx(literal(A.toarray(), H, calibration))
+    assert result.objective[-1] < result.objective[0]
+
+
+def test_uncalibrated_objective_of_a_partition_is_signed_modularity():
+    A, truth = groups(0.5, 0.2, 0.2)
+    value = literal(A.toarray(), np.eye(4)[truth], Calibration())
+    assert value == pytest.approx(-2 * abs(A).sum() * signed_modularity(A, truth))
+
+
+def test_published_objective_is_blind_to_which_sign_is_which():
+    A, truth = groups(0.8)
+    A = A.toarray()
+    for signed in A, -A:
+        result = fit(signed, 4, published=True, init="random", n_init=3, seed=0)
+        H, factors = result.factors["H"], result.factors
+        errors = (
+            np.maximum(signed, 0) - factors["W+"] @ H.T,
+            np.maximum(-signed, 0) - factors["W-"] @ H.T,
+        )
+        assert result.objective[-1] == pytest.approx(np.square(errors).sum())
+        assert nmi(result, truth) > 0.95
+
+
+@with_and_without_k
+@pytest.mark.parametrize(
+    ("setting", "least"), [((0.1, 0, 0), 0.95), ((0.25, 0.1, 0.1), 0.85), ((0.8, 0.5, 0.5), 0.9)]
+)
+def test_signs_count_as_far_as_they_inform(setting, least, given):
+    graphs = [groups(*setting, seed=seed) for seed in range(5)]
+    assert (
+        np.mean([nmi(fit(A, 4 if given else None, seed=0), truth) for A, truth in graphs]) > least
+    )
+
+
+def test_factors_use_negative_edges_from_a_random_start():
+    A, truth = groups(0.1)
+    options = {"method": "signed", "init": "random", "n_init": 10, "seed": 0}
+    assert nmi(fit(A, 4, **options), truth) > 0.95
+    assert nmi(fit(A.maximum(0), 4, **options), truth) < 0.7
+
+
+@with_and_without_k
+@pytest.mark.parametrize("sizes", [(20, 20, 20), (50, 30, 10, 10), (10,) * 15])
+def test_blocks_of_a_correlation_matrix(sizes, given):
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    series = rng.normal(size=(len(sizes), 150))[truth] + rng.normal(size=(len(truth), 150))
+    result = fit(np.corrcoef(series), len(sizes) if given else None, seed=0)
+    assert nmi(result, truth) == pytest.approx(1)
+
+
+@with_and_without_k
+def test_only_negative_edges(given):
+    A = -nx.to_numpy_array(nx.complete_multipartite_graph(5, 4, 3))
+    assert fit(A, 3 if given else None, seed=0).labels.tolist() == [0] * 5 + [1] * 4 + [2] * 3
+
+
+def test_two_enemies_are_apart():
+    assert fit(np.array([[0, -1], [-1, 0]]), seed=0).k == 2
+
+
+def test_hundreds_of_communities_and_isolated_nodes():
+    A, truth = signed_groups(200, 15, degree=12, p_in=0.6, p_plus=0.05, p_minus=0.05, seed=0)
+    A = sparse.block_diag([A, sparse.csr_array((2, 2))], format="csr")
+    for k in None, 200:
+        result = fit(A, k, seed=0)
+        assert nmi(result.labels[:-2], truth) > 0.99
+        assert result.labels[-2:].tolist() == [result.k, result.k + 1]
+
+
+@pytest.mark.parametrize("k", [1, 2, 7, 128])
+def test_exact_k(k):
+    assert len(set(fit(groups(0.3)[0], k, seed=0).labels)) == k
+
+
+def test_resolution_sets_the_level():
+    A, _ = groups(0.6, 0.3, 0.1)
+    coarse, automatic, fine = (fit(A, resolution=level, seed=0).k for level in (0.05, 1, 8))
+    assert coarse < automatic == 4 < fine
+
+
+@with_and_without_k
+def test_constraints_bind_and_leave_the_rest(given):
+    A, truth = groups(0.1)
+    knowledge = {"must_link": [(0, 40)], "cannot_link": [(70, 71)], "known": {5: "a", 100: "b"}}
+    labels = fit(A, 4 if given else None, seed=0, **knowledge).labels
+    assert labels[0] == labels[40]
+    assert labels[70] != labels[71]
+    assert labels[5] != labels[100]
+    assert nmi(labels, truth) > 0.85
