@@ -1,6 +1,8 @@
 """Louvain beside the NMF methods, on Les Miserables or on a graph file of your own."""
 
 import argparse
+import csv
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from time import perf_counter
@@ -10,24 +12,35 @@ import networkx as nx
 import nx_nmf
 
 READERS = {".gexf": nx.read_gexf, ".gml": nx.read_gml, ".graphml": nx.read_graphml}
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
+HEADERS = [["source", "target"], ["from", "to"]]
 METHODS = ["poisson", "snmf", "ncnmf", "rwmf"]
 
 
 def read_edge_list(path: Path) -> nx.Graph:
     """Read lines of ``u v``, ``u v weight`` or ``u v {attributes}``; repeated edges add up."""
-    G = nx.MultiGraph()
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        if line.strip() and not line.lstrip().startswith(("#", "%")):
-            data = True if line.rstrip().endswith("}") else [("weight", float)]
-            try:
-                # NetworkX passes over a line that it cannot split, so each is parsed alone.
-                [edge] = nx.parse_edgelist([line], None, data=data).edges(data=True)
-            except (IndexError, TypeError, ValueError):
-                raise ValueError(
-                    f"line {number} is {line!r}, not 'u v' or 'u v weight' with spaces between. "
-                    "Correct it, or begin it with # if it is no edge."
-                ) from None
-            G.add_edges_from([edge])
+    delimiter = DELIMITERS.get(path.suffix.lower())
+    text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+    G, widths = nx.MultiGraph(), set()
+    for number, line in enumerate(text.splitlines(), 1):
+        cells = next(csv.reader([line], delimiter=delimiter)) if delimiter else line.split(None, 2)
+        cells = [cell.strip() for cell in cells]
+        if not any(cells) or cells[0].startswith(("#", "%")):
+            continue
+        widths.add(len(cells))
+        header = not G and [cell.lower() for cell in cells[:2]] in HEADERS
+        try:
+            if header or len(widths) > 1 or len(cells) not in (2, 3) or not all(cells):
+                raise ValueError
+            data = True if cells[-1].endswith("}") else [("weight", float)]
+            edge = nx.parse_edgelist(["\n".join(cells)], comments=None, delimiter="\n", data=data)
+            G.add_edges_from(edge.edges(data=True))
+        except (IndexError, TypeError, ValueError):
+            raise ValueError(
+                f"line {number} is {line!r}. Every line must be 'u v', or every line 'u v weight', "
+                "split by commas in a .csv file, tabs in a .tsv file and spaces in any other. "
+                "Begin a header or a title with #."
+            ) from None
     return G
 
 
