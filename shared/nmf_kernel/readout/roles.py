@@ -12,8 +12,8 @@ from nmf_kernel.readout.strengths import row_shares, with_values
 ROLES = ("outlier", "bridge", "hub", "member")
 #: A hub's degree inside its community is at least this many times the members' mean.
 HUB_RATIO = 2
-#: A bridge has this many neighbours in one other community, and gives that community
-#: this share of the weight that it gives its own.
+#: A bridge has this many neighbours in one other community, and is tied to it by
+#: this share of its tie to its own.
 BRIDGE_NEIGHBOURS, BRIDGE_SHARE = 3, 1 / 3
 
 
@@ -32,38 +32,37 @@ def find_roles(
     own = one_hot(labels, cover.shape[1])
     reach = adjacency @ own
     inside = reach.multiply(own).sum(axis=1)
+    # A few edges into a small community say more: chance varies as the root of its volume.
+    ties = with_values(reach, reach.data / np.sqrt(reach.sum(axis=0))[reach.indices])
     held = np.diff(cover.indptr)
     outliers = (held == 0) | (np.diff(membership.indptr) == 0) | ~graph.linked
-    bridges = (held > 1) | _tied_to_another(adjacency, own, reach, inside)
+    bridges = (held > 1) | _tied_to_another(adjacency, own, ties)
     means = np.bincount(labels, inside)[labels] / np.bincount(labels)[labels]
     hubs = (inside > 0) & (inside >= HUB_RATIO * means)
     roles = np.select([outliers, bridges, hubs], [0, 1, 2], 3)
-    return roles, _bridge_scores(membership, reach, np.diff(adjacency.indptr))
+    return roles, _bridge_scores(membership, ties, np.diff(adjacency.indptr))
 
 
 def _tied_to_another(
-    adjacency: sparse.csr_array, own: sparse.csr_array, reach: sparse.csr_array, inside: Floats
+    adjacency: sparse.csr_array, own: sparse.csr_array, ties: sparse.csr_array
 ) -> Bools:
-    # Both products have the same structure, so their entries line up.
-    neighbours = adjacency.sign() @ own
-    rows = entry_rows(reach)
-    tied = (neighbours.data >= BRIDGE_NEIGHBOURS) & (reach.data >= BRIDGE_SHARE * inside[rows])
-    tied &= reach.indices != own.indices[rows]
-    return np.bincount(rows[tied], minlength=len(inside)) > 0
+    rows = entry_rows(ties)
+    at_home = ties.multiply(own).sum(axis=1)[rows]
+    strong = (ties.indices != own.indices[rows]) & (ties.data >= BRIDGE_SHARE * at_home)
+    neighbours = (adjacency.sign() @ own).multiply(with_values(ties, strong))
+    return np.diff((neighbours >= BRIDGE_NEIGHBOURS).tocsr().indptr) > 0
 
 
 def _bridge_scores(
-    membership: sparse.csr_array, reach: sparse.csr_array, neighbours: Ints
+    membership: sparse.csr_array, ties: sparse.csr_array, neighbours: Ints
 ) -> Floats:
     """Return (1 - sum_c p_c^2) ln(neighbours).
 
-    p is the mean of the node's membership and of where its edges go: sparse factors put the
+    p is the mean of the node's membership and of its `ties`: sparse factors put the
     edges between communities down to chance, and the edges alone cannot tell chance from overlap.
-    Edges count in units of their chance fluctuation, the root of the community's volume.
     """
     widened = membership.copy()
-    widened.resize(reach.shape)
-    ties = with_values(reach, reach.data / np.sqrt(reach.sum(axis=0))[reach.indices])
+    widened.resize(ties.shape)
     shares = row_shares(widened + row_shares(ties))
     spread = np.maximum(1 - shares.power(2).sum(axis=1), 0)
     return spread * np.log(np.maximum(neighbours, 1))

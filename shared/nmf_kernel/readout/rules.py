@@ -60,10 +60,8 @@ def expected_edges(
     if further.any():
         further &= _nearest_to_expected(factor, weights_to_stronger(graph, factor, workers))
     if further.any():
-        tentative = with_values(factor, factor.data * (own | further))
-        stray = graph.adjacency.data @ (link_labels(graph, tentative, labels, workers) < 0)
         rows, columns = entry_rows(factor)[further], factor.indices[further]
-        further[further] = _beyond_chance(graph, labels, rows, columns, explained[further], stray)
+        further[further] = _beyond_chance(graph, labels, rows, columns, explained[further])
     return with_values(factor, own | further)
 
 
@@ -93,18 +91,22 @@ def outside_budget(graph: Graph, strengths: Matrix) -> Bools:
 
 
 def _beyond_chance(
-    graph: Graph, labels: Ints, rows: Ints, columns: Ints, explained: Floats, stray: float
+    graph: Graph, labels: Ints, rows: Ints, columns: Ints, explained: Floats
 ) -> Bools:
-    """Test memberships against edges that fall at random, as the `stray` weight seems to have.
+    """Test further memberships against edges that fall at random.
 
+    The edges between labels that these memberships do not explain show how many do.
     Benjamini and Hochberg's cut-off is strict where overlap is rare, and lenient where it is not.
     """
     from scipy.special import gammainc
 
-    total = graph.degrees.sum()
+    adjacency, total = graph.adjacency, graph.degrees.sum()
+    lengths = np.diff(adjacency.indptr)
+    between = np.repeat(labels, lengths) != labels.take(adjacency.indices)
+    stray = max(adjacency.data @ between - 2 * explained.sum(), 0)
     volumes = np.bincount(labels, graph.degrees, minlength=columns.max() + 1) / total
     random_share = stray / total / max(1 - volumes @ volumes, 1e-12)
-    neighbours = np.diff(graph.adjacency.indptr)[rows]
+    neighbours = lengths[rows]
     edges = neighbours * explained / graph.degrees[rows]
     tails = gammainc(edges, neighbours * random_share * volumes[columns])
     tests = max(graph.linked.sum() * (np.count_nonzero(volumes) - 1), 1)
@@ -134,7 +136,8 @@ def _nearest_to_expected(factor: sparse.csr_array, gains: Floats) -> Bools:
 
 def _spent_before(matrix: sparse.csr_array, costs: Floats) -> Floats:
     """Sum for each entry the `costs` of those above it in its column; ties go to the lower row."""
-    order = np.lexsort((-matrix.data, matrix.indices))
+    # NumPy sorts 16-bit integers in linear time.
+    order = np.lexsort((-matrix.data, matrix.indices.astype(np.min_scalar_type(matrix.shape[1]))))
     running = np.cumsum(costs[order]) - costs[order]
     lengths = np.bincount(matrix.indices)
     lengths = lengths[lengths > 0]
