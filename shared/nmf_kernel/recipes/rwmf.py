@@ -27,7 +27,8 @@ class RWMF(Method):
 
     R is the mean of the first powers of a random walk that prefers edges whose ends converge:
     they share influential neighbours, and have like `features`. The paper's formulas were not
-    found, so these are our reconstruction from its description.
+    found, so these are our reconstruction from its description. Where X is an operator, the
+    recorded objective leaves out the constant ||X||^2.
 
     Parameters
     ----------

@@ -6,14 +6,14 @@ from scipy import sparse
 from nmf_kernel.arrays import Floats, Ints, Matrix, entry_rows
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.similarity.blocks import BLOCK_ENTRIES, stack_rows
+from nmf_kernel.similarity.blocks import BLOCK_ENTRIES, require_work, stack_rows, walk_counts
 from nmf_kernel.similarity.neighborhoods import common_weight
 from nmf_kernel.similarity.operators import reciprocal
 from nmf_kernel.similarity.paths import nodes_on_path
 from nmf_kernel.similarity.pieces import transitions, with_values
 
 DAMPING = 0.85
-#: PageRank ends at this total change, which it reaches within 130 steps.
+#: PageRank ends at this total change, which it reaches within 135 steps.
 PAGERANK_TOLERANCE = 1e-9
 
 
@@ -32,10 +32,10 @@ def structural_convergence(graph: Graph, workers: Workers) -> Floats:
     """Return for each stored entry the Jaccard index of closed neighbourhoods, by influence."""
     adjacency, ranks = graph.adjacency, influence(graph)
     totals = ranks + with_values(adjacency, np.ones(adjacency.nnz)) @ ranks
-    common = np.minimum(common_weight(adjacency, ranks, workers), totals[adjacency.indices])
-    tails = totals[entry_rows(adjacency)]
-    common = np.minimum(common, tails)
-    return common / (tails + totals[adjacency.indices] - common)
+    tails, heads = totals[entry_rows(adjacency)], totals[adjacency.indices]
+    # A sampled sum may exceed what either end has.
+    common = np.minimum(common_weight(adjacency, ranks, workers), np.minimum(tails, heads))
+    return common / (tails + heads - common)
 
 
 def attribute_convergence(graph: Graph, features: Matrix) -> Floats:
@@ -73,6 +73,7 @@ def discounted_walks(
 ) -> sparse.csr_array:
     """Return max(0, (R + R') / 2 + `links` - `gamma` hops), where R is the mean of P^1..P^steps."""
     n, back = walk.shape[0], walk.T.tocsr()
+    edges = with_values(walk, np.ones(walk.nnz))
 
     def rows_of(rows: Ints) -> sparse.csr_array:
         total = links[rows]
@@ -85,10 +86,9 @@ def discounted_walks(
         hops = nodes_on_path(edges, rows, steps)
         return (total - with_values(hops, gamma * (hops.data - 1))).maximum(0)
 
-    edges, walks = with_values(walk, np.ones(walk.nnz)), np.ones(n)
-    for _ in range(steps):
-        walks = np.minimum(edges @ walks, walk.nnz)
+    walks = walk_counts(walk, steps)
     what = f"The walks of {steps} steps among {n:,} nodes"
     remedy = "Use gamma=0, for which they are never stored, or fewer steps."
-    # Three sparse products, each of which takes some ten plain steps for a walk.
-    return stack_rows(n, rows_of, workers, what, remedy, row_work=30 * walks)
+    # Each walk is followed three times, and most of them end in an entry to be sorted.
+    require_work(200 * walks.sum(), what, remedy)
+    return stack_rows(rows_of, walks, workers, what, remedy)

@@ -11,7 +11,7 @@ from nmf_kernel.problem import Problem
 from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.similarity.base import Adjacency, DataMatrix, Similarity
-from nmf_kernel.similarity.blocks import CSR_ENTRY_BYTES, SPARSE_REMEDY, require_work, stack_rows
+from nmf_kernel.similarity.blocks import CSR_ENTRY_BYTES, require_work, stack_rows
 from nmf_kernel.similarity.operators import (
     PROBES,
     operator,
@@ -141,7 +141,7 @@ def _telling_entries(matrix: "LinearOperator", problem: Problem) -> sparse.csr_a
     """
     adjacency, n = problem.graph.adjacency, problem.graph.n
     what = f"Reading the entries of a similarity operator on {n:,} nodes"
-    remedy = f"{SPARSE_REMEDY} Or use a method that needs only products, such as 'nmf_lse'."
+    remedy = "Use similarity='weighted_jaccard', or a method that needs only products, as 'snmf'."
     require_work(n * passes_of(matrix) * (adjacency.nnz + n), what, remedy)
     kept = min(max(MIN_ROW_ENTRIES, 2 * adjacency.nnz // n), n)
     column_means = row_sums(matrix.T) / n
@@ -158,4 +158,4 @@ def _telling_entries(matrix: "LinearOperator", problem: Problem) -> sparse.csr_a
         return sparse.csr_array(np.where(keep & (values > 0), values, 0))
 
     # The threads are at work inside the operator.
-    return stack_rows(n, rows_of, Workers(), what, remedy, row_work=np.full(n, float(n)))
+    return stack_rows(rows_of, np.full(n, float(n)), Workers(), what, remedy)

@@ -10,7 +10,7 @@ from nmf_kernel.method import choice, parameter
 from nmf_kernel.problem import Problem
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.similarity.base import DataMatrix, Similarity
-from nmf_kernel.similarity.blocks import stack_rows
+from nmf_kernel.similarity.blocks import require_work, stack_rows, walk_counts
 from nmf_kernel.similarity.operators import Product, clipped, operator, reciprocal
 from nmf_kernel.similarity.pieces import (
     products,
@@ -18,7 +18,6 @@ from nmf_kernel.similarity.pieces import (
     with_diagonal,
     with_rows_scaled,
     with_unit_mean,
-    with_values,
 )
 
 
@@ -73,7 +72,7 @@ class Cosine(Similarity):
 
 @dataclass(frozen=True, kw_only=True)
 class Jaccard(Similarity):
-    """Shared neighbours over all neighbours of two nodes, whatever their weight or direction.
+    """Shared neighbours over all neighbours of two nodes; with weights, Tanimoto's form of that.
 
     Parameters
     ----------
@@ -87,18 +86,21 @@ class Jaccard(Similarity):
 
     def build(self, problem: Problem) -> sparse.csr_array:
         graph = problem.graph
-        sets = with_values(graph.adjacency, np.ones(graph.adjacency.nnz))
+        sets = with_unit_mean(graph.adjacency)
         sets = with_diagonal(sets) if self.closed else sets
-        sizes = np.diff(sets.indptr)
+        sizes = squared_rows(sets)
 
         def rows_of(rows: Ints) -> sparse.csr_array:
             shared = sets[rows] @ sets
             shared.data /= sizes[rows][entry_rows(shared)] + sizes[shared.indices] - shared.data
             return shared
 
-        what = f"The Jaccard similarity of {graph.n:,} nodes with degrees up to {sizes.max():,}"
+        highest = np.diff(graph.adjacency.indptr).max()
+        what = f"The Jaccard similarity of {graph.n:,} nodes with degrees up to {highest:,}"
         remedy = "Use similarity='cosine', which is never stored, or 'weighted_jaccard'."
-        return stack_rows(graph.n, rows_of, problem.workers, what, remedy, row_work=sets @ sizes)
+        wedges = walk_counts(sets, 2)
+        require_work(3 * wedges.sum(), what, remedy)
+        return stack_rows(rows_of, wedges, problem.workers, what, remedy)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,14 +133,24 @@ class SH(Similarity):
     """One minus the scaled Hamming distance between two rows of A + I.
 
     It is our stand-in for the SH of Wang et al. (2008).
+
+    Parameters
+    ----------
+    background : bool
+        Whether to keep what two nodes would score without any shared neighbour. In a sparse
+        graph that is nearly all of the matrix, and drowns the communities.
     """
 
     name = "sh"
+
+    background: bool = choice(False, True)
 
     def build(self, problem: Problem) -> DataMatrix:
         rows = _closed_rows(problem)
         gram, lengths = _gram(rows, problem.workers), squared_rows(rows)
         widest = np.sort(lengths)[-2:].sum()
+        if not self.background:
+            return operator(problem.graph.n, lambda block: gram(block) * (2 / widest), passes=2)
 
         def times(block: Floats) -> Floats:
             totals = block.sum(axis=0)
@@ -153,9 +165,17 @@ class SA(Similarity):
     """The correlation between two rows of A + I, mapped to [0, 1].
 
     It is our stand-in for the SA of Wang et al. (2008).
+
+    Parameters
+    ----------
+    background : bool
+        Whether to keep what two nodes would score without any shared neighbour. In a sparse
+        graph that is nearly all of the matrix, and drowns the communities.
     """
 
     name = "sa"
+
+    background: bool = choice(False, True)
 
     def build(self, problem: Problem) -> DataMatrix:
         rows, n = _closed_rows(problem), problem.graph.n
@@ -164,6 +184,8 @@ class SA(Similarity):
         # What is left of a constant row is rounding.
         scales = reciprocal(np.sqrt(np.where(spreads > 1e-12 * lengths, spreads, 0)))
         gram = _gram(with_rows_scaled(rows, scales), problem.workers)
+        if not self.background:
+            return operator(n, lambda block: gram(block) / 2, passes=2)
         means = scales * sums / np.sqrt(n)
 
         def times(block: Floats) -> Floats:

@@ -8,13 +8,8 @@ from scipy import sparse
 from nmf_kernel.arrays import Ints, one_hot
 from nmf_kernel.method import parameter
 from nmf_kernel.problem import Problem
-from nmf_kernel.similarity.base import DataMatrix, Similarity
-from nmf_kernel.similarity.blocks import stack_rows
-from nmf_kernel.similarity.operators import SMALL_NODES, operator
-from nmf_kernel.similarity.pieces import products
-
-#: The default radius in a graph that is too large for all pairs.
-LARGE_GRAPH_RADIUS = 2
+from nmf_kernel.similarity.base import Similarity
+from nmf_kernel.similarity.blocks import stack_rows, walk_counts
 
 
 def nodes_on_path(adjacency: sparse.csr_array, rows: Ints, radius: int) -> sparse.csr_array:
@@ -39,28 +34,23 @@ class SP(Similarity):
 
     Parameters
     ----------
-    radius : int, optional
-        Pairs further apart score 0. By default there is no limit up to 1,200 nodes, and it is
-        2 beyond.
+    radius : int
+        Pairs further apart score 0. A small world has most pairs within four hops, and their
+        like scores drown the communities.
     """
 
     name = "sp"
 
-    radius: int | None = parameter(None, low=1)
+    radius: int = parameter(2, low=1, high=100)
 
-    def build(self, problem: Problem) -> DataMatrix:
-        adjacency, n = problem.graph.adjacency, problem.graph.n
-        radius = self.radius or (n if n <= SMALL_NODES else LARGE_GRAPH_RADIUS)
+    def build(self, problem: Problem) -> sparse.csr_array:
+        adjacency = problem.graph.adjacency
         matrix = stack_rows(
-            n,
-            lambda rows: nodes_on_path(adjacency, rows, radius),
+            lambda rows: nodes_on_path(adjacency, rows, self.radius),
+            walk_counts(adjacency, min(self.radius, 3)),
             problem.workers,
-            f"The pairs within {radius} hops among {n:,} nodes",
+            f"The pairs within {self.radius} hops among {problem.graph.n:,} nodes",
             "Use a smaller radius, or similarity='nrw', which is never stored.",
         )
         np.reciprocal(matrix.data, out=matrix.data)
-        if radius < n:
-            return matrix
-        # As an operator it is cut to its telling entries, where a method needs entries.
-        times, _ = products(matrix, problem.workers)
-        return operator(n, times, passes=matrix.nnz / (adjacency.nnz + n))
+        return matrix

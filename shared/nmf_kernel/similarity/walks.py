@@ -12,7 +12,6 @@ from nmf_kernel.similarity.operators import (
     Product,
     long_series,
     operator,
-    reciprocal,
     squared_row_norms,
 )
 from nmf_kernel.similarity.pieces import products, transitions, with_diagonal, with_unit_mean
@@ -137,19 +136,12 @@ class LRW(Similarity):
     superposed: bool = choice(False, True)
 
     def build(self, problem: Problem) -> DataMatrix:
-        graph, weights = problem.graph, problem.graph.directed_adjacency
-        degrees = (weights @ np.ones(graph.n))[:, None]
-        shares = degrees * reciprocal(degrees.sum(keepdims=True))
-        series = power_sum if self.superposed else power
-        steps = products(transitions(weights), problem.workers)
-        forth, back = (series(step, self.steps) for step in steps)
-        if graph.arcs is None:
-            return operator(graph.n, lambda block: 2 * shares * forth(block), passes=self.steps)
-        return operator(
-            graph.n,
-            lambda block: shares * forth(block) + back(shares * block),
-            passes=2 * self.steps,
-        )
+        graph = problem.graph
+        # In an undirected graph the two terms are equal.
+        shares = 2 * graph.degrees[:, None] / (graph.degrees.sum() or 1.0)
+        step, _ = products(transitions(graph.adjacency), problem.workers)
+        walk = (power_sum if self.superposed else power)(step, self.steps)
+        return operator(graph.n, lambda block: shares * walk(block), passes=self.steps)
 
 
 @dataclass(frozen=True, kw_only=True)

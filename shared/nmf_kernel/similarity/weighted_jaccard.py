@@ -9,18 +9,18 @@ from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.method import choice, parameter
 from nmf_kernel.problem import Problem
-from nmf_kernel.runtime.compiled import compiled, inlined
+from nmf_kernel.runtime.compiled import compiled, inlined, prefetch
 from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.similarity.base import Similarity
 from nmf_kernel.similarity.blocks import CSR_ENTRY_BYTES, require_work
 from nmf_kernel.similarity.neighborhoods import (
-    AHEAD,
     closed_neighborhoods,
     common_weight,
     popcount,
     prefetch_row,
     shared_bits,
+    upcoming,
     widened,
 )
 from nmf_kernel.similarity.operators import reciprocal
@@ -89,12 +89,13 @@ def on_edges(graph: Graph, hops: int, omega: float, workers: Workers) -> sparse.
     """
     adjacency, n = graph.adjacency, graph.n
     parts = csr_parts(adjacency)
-    bits, words, size_of = _sketch(n)
-    overlaps = common_weight(adjacency, np.ones(n), workers)
+    overlaps = common_weight(adjacency, None, workers)
     ball = shell = np.diff(adjacency.indptr) + 1.0
     values = np.empty(adjacency.nnz)
     workers.split(_first_shells, n, adjacency.nnz, parts, ball, omega, overlaps, values)
-    balls = closed_neighborhoods(adjacency, bits, words, workers)
+    if hops > 1:
+        bits, words, size_of = _sketch(n)
+        balls = closed_neighborhoods(adjacency, bits, words, workers)
     for radius in range(2, hops + 1):
         balls, counts = widened(adjacency, balls, workers)
         wider = np.maximum(size_of[counts], ball)
@@ -168,6 +169,7 @@ def _first_shells(
     indptr, indices, _ = adjacency
     for node in range(first, last):
         for entry in range(indptr[node], indptr[node + 1]):
+            prefetch(sizes, upcoming(indices, entry))
             values[entry] = omega * _jaccard(overlaps[entry], sizes[node], sizes[indices[entry]])
 
 
@@ -190,7 +192,7 @@ def _add_shells(
         inner_ball_i, inner_shell_i, ball_i, shell_i = _four(sizes[i])
         ours = balls[i]
         for entry in range(indptr[i], indptr[i + 1]):
-            ahead = indices[min(entry + AHEAD, len(indices) - 1)]
+            ahead = upcoming(indices, entry)
             prefetch_row(balls, ahead)
             prefetch_row(sizes, ahead)
             j = indices[entry]
@@ -247,4 +249,5 @@ def _scale(first: int, last: int, _thread: int, pattern: Csr, scales: Floats, da
     indptr, indices, _ = pattern
     for node in range(first, last):
         for entry in range(indptr[node], indptr[node + 1]):
+            prefetch(scales, upcoming(indices, entry))
             data[entry] *= scales[node] * scales[indices[entry]]
