@@ -54,7 +54,7 @@ def attribute_convergence(graph: Graph, features: Matrix) -> Floats:
         edges = slice(first, first + height)
         gaps = scaled[tails[edges]] - scaled[heads[edges]]
         squares[edges] = (gaps * gaps).sum(axis=1)
-    return np.maximum(1 - np.sqrt(squares / max(np.count_nonzero(scales), 1)), 0)
+    return np.maximum(1 - np.sqrt(squares / max(int(np.count_nonzero(scales)), 1)), 0)
 
 
 def steered_walk(graph: Graph, convergence: Floats) -> sparse.csr_array:

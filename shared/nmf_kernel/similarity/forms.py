@@ -123,7 +123,7 @@ def entries(matrix: DataMatrix, problem: Problem) -> sparse.csr_array:
     if is_operator(matrix):
         return _telling_entries(matrix, problem)
     if isinstance(matrix, np.ndarray):
-        needed = 4 * CSR_ENTRY_BYTES * np.count_nonzero(matrix)
+        needed = 4 * CSR_ENTRY_BYTES * int(np.count_nonzero(matrix))
         require_memory(needed, "The similarity's entries", "Pass a sparse matrix.")
         matrix = sparse.csr_array(matrix)
     if matrix is problem.graph.adjacency or not matrix.diagonal().any():

@@ -1,6 +1,7 @@
 """Neighbourhoods as rows of bits, and what the two ends of each edge share."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numba.core import types
@@ -18,10 +19,12 @@ SCAN_BUDGET = 2**30
 AHEAD = 24
 
 
-@intrinsic
-def popcount(_context: Any, word: Any) -> Any:
-    """Count the set bits of a 64-bit word."""
+def _popcount(_context: Any, word: Any) -> Any:
     return types.int64(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+#: Counts the set bits of a 64-bit word.
+popcount: Callable[[int], int] = cast(Any, intrinsic(_popcount))
 
 
 @inlined
@@ -40,8 +43,8 @@ def upcoming(indices: Ints, entry: int) -> int:
 
 
 @inlined
-def prefetch_row(table: Ints, row: int) -> None:
-    """Ask for the first lines of a row of a two-dimensional table of words."""
+def prefetch_row(table: Ints | Floats, row: int) -> None:
+    """Ask for the first lines of a row of a two-dimensional table of 8-byte items."""
     for word in range(0, min(table.shape[1], 24), 8):
         prefetch(table, row * table.shape[1] + word)
 
@@ -74,8 +77,9 @@ def widened(adjacency: sparse.csr_array, balls: Ints, workers: Workers) -> tuple
 def common_weight(adjacency: sparse.csr_array, weights: Floats | None, workers: Workers) -> Floats:
     """Return for each stored entry the total weight of the nodes in both closed neighbourhoods.
 
-    Without `weights`, each node counts 1. An edge walks the shorter of its two lists, so a hub costs no more than its edges. Where
-    even that list is long in a large graph, an evenly spaced sample of it stands for the whole.
+    Without `weights`, each node counts 1. An edge walks the shorter of its two lists, so a hub
+    costs no more than its edges. Where even that list is long in a large graph, an evenly
+    spaced sample of it stands for the whole.
     """
     n = adjacency.shape[0]
     scan = max(MIN_SCAN, SCAN_BUDGET // max(adjacency.nnz, 1))

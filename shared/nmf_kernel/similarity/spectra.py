@@ -62,7 +62,8 @@ def _series(doubled: Product, terms: Floats) -> Product:
     """Return the product with sum_j terms_j T_j(M), where `doubled` is that with 2 M."""
 
     def times(block: Floats) -> Floats:
-        previous, current = block, doubled(block) / 2
+        previous: Floats = block
+        current: Floats = doubled(block) / 2
         total = terms[0] * previous + terms[1] * current
         for term in terms[2:]:
             following = doubled(current)
