@@ -1,11 +1,13 @@
 """Data matrices and weights that several recipes for dense factors share."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
+from nmf_kernel.arrays import Floats
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.method import Method, choice
 from nmf_kernel.problem import Problem
@@ -67,14 +69,13 @@ def weighted_sum(problem: Problem, *parts: tuple[float, DataMatrix]) -> DataMatr
         if not others:
             return total
         others.append((1.0, Operand(total)))
-    workers = problem.workers
-    return operator(
-        problem.graph.n,
-        lambda block: sum(weight * part.times(block, workers) for weight, part in others),
-        lambda block: sum(
-            weight * part.transposed.times(block, workers) for weight, part in others
-        ),
-    )
+    flipped = [(weight, part.transposed) for weight, part in others]
+
+    def times(terms: list[tuple[float, Operand]], block: Floats) -> Floats:
+        first, *rest = (weight * part.times(block, problem.workers) for weight, part in terms)
+        return sum(rest, first)
+
+    return operator(problem.graph.n, partial(times, others), partial(times, flipped))
 
 
 def outer_square(problem: Problem, matrix: sparse.csr_array) -> DataMatrix:

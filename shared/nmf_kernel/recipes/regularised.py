@@ -137,7 +137,7 @@ class ModularisedNMF(Adapted):
     def model(self, problem: Problem) -> Model:
         matrix, adjacency = self.data(problem), problem.graph.adjacency
         if problem.similarity is None:
-            lengths = np.sqrt(matrix.power(2).sum(axis=1))
+            lengths = np.sqrt((matrix * matrix).sum(axis=1))
             unit_rows = diagonal(divide(np.ones_like(lengths), lengths)) @ matrix
             matrix = weighted_sum(problem, (1, matrix), (5, outer_square(problem, unit_rows)))
         return DenseModel(

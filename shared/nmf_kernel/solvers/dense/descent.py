@@ -43,6 +43,11 @@ class Block:
         self._columns = self._rows if pinned is None else pinned[self._rows]
         self._least = _PINNED_SHARE * start[self._rows, self._columns]
 
+    @property
+    def trust(self) -> float:
+        """The share of a full step that the last one was."""
+        return 1.0 if self.feasible.spectral else self.length
+
     def confine(self, factor: Floats) -> Floats:
         """Apply the floor and the pins to a feasible array, in place."""
         if len(self._rows):
@@ -109,7 +114,10 @@ class Descent:
             if earlier is not None:
                 self._extrapolate(earlier)
             earlier = reached
-            if not trace.record(self.value, sum(term.size(self.factors) for term in self.terms)):
+            size = sum(term.size(self.factors) for term in self.terms)
+            # A step that had to be shortened gains little wherever it is, near a minimum or not.
+            shortest = min(block.trust for block in self.blocks.values())
+            if not trace.record(self.value, shortest * size):
                 break
         return self.factors
 

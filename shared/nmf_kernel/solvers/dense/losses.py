@@ -54,8 +54,8 @@ class SquaredError(Loss):
         match = shape.match_gradient(letter, self.data, factors)
         if letter == shape.core:
             left, right = factors.gram(shape.left), factors.gram(shape.right)
-            gradient = twice * (left @ factors[letter] @ right - match)
-            return Slope(gradient, twice * np.outer(left.sum(axis=0), right.sum(axis=0)))
+            bound = np.outer(left.sum(axis=0), right.sum(axis=0))
+            return Slope(twice * (left @ factors[letter] @ right - match), twice * bound)
         coupling = shape.coupling(letter, factors)
         gradient = factors.mix(factors[letter], coupling)
         gradient -= match

@@ -41,7 +41,7 @@ class DenseModel:
     strengths : callable, optional
         Reads the strengths off the fitted `Factors` in the first term's place.
     warm_up : Model, optional
-        An easier model that turns noise into a start.
+        An easier model that turns a rough start, noise or NNDSVD, into communities.
     reported : tuple of str
         The letters of the factors in the solution, as far as the terms have them.
     max_iter, tol : int, float
@@ -74,7 +74,8 @@ class DenseModel:
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
         """Fit the factors from `start`."""
         self._require_memory(start.k)
-        if self.warm_up is not None and not start.informed:
+        rough = not start.informed or isinstance(start.membership, np.ndarray)
+        if self.warm_up is not None and rough:
             start = Start(self.warm_up.solve(start, rng).strengths, pinned=start.pinned)
         trace = Trace(self.problem, max_iter=self.max_iter, tol=self.tol)
         with single_threaded_blas():
@@ -95,7 +96,7 @@ class DenseModel:
     def begin(self, start: Start, rng: np.random.Generator) -> Factors:
         """Return the factors that `start` suggests, in the scale of the data."""
         membership = start.membership
-        shares = np.array(
+        shares: Floats = np.array(
             membership if isinstance(membership, np.ndarray) else membership.toarray(),
             dtype=np.float64,
             order="C",

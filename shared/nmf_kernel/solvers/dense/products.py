@@ -27,7 +27,7 @@ class Operand:
     """A CSR array, dense array or linear operator that multiplies factors."""
 
     def __init__(self, matrix: "DataMatrix") -> None:
-        self.matrix = matrix
+        self.matrix: Any = matrix
         self.shape: tuple[int, int] = matrix.shape
 
     @cached_property
@@ -96,7 +96,8 @@ class Pattern(Operand):
     @cached_property
     def flip(self) -> tuple["Pattern", Ints]:
         """The transposed pattern, and where each of its entries is stored in this one."""
-        places = Refilled(self, np.arange(self.matrix.nnz), symmetric=False).matrix.T.tocsr()
+        numbered = np.arange(self.matrix.nnz), self.matrix.indices, self.matrix.indptr
+        places = sparse.csr_array(numbered, self.shape).T.tocsr()
         return Pattern(places), places.data
 
 
