@@ -57,6 +57,7 @@ def test_edges_add_up_as_in_a_dense_matrix(edges, directed):
     assert np.allclose(graph.directed_adjacency.toarray() * graph.scale, expected)
     both = expected if symmetric else expected + expected.T
     assert np.allclose(graph.adjacency.toarray() * graph.scale, both, atol=1e-6)
+    assert_canonical(graph.positive)
     assert same_bits(graph, graph_from_matrix(expected))
 
 

@@ -98,7 +98,10 @@ class Graph:
         """The graph of the positive edges."""
         if not self.signed:
             return self
-        return Graph(self.nodes, self.adjacency.maximum(0), scale=self.scale, origin=self.origin)
+        kept = self.adjacency.copy()
+        kept.data[kept.data < 0] = 0
+        kept.eliminate_zeros()
+        return Graph(self.nodes, kept, scale=self.scale, aliases=self.aliases, origin=self.origin)
 
     def restrict(self, rows: Ints) -> "Graph":
         """Return the subgraph on `rows`, which are in increasing order."""
