@@ -25,7 +25,9 @@ def read_edge_list(path: Path) -> nx.Graph:
     for number, line in enumerate(text.splitlines(), 1):
         cells = next(csv.reader([line], delimiter=delimiter)) if delimiter else line.split(None, 2)
         cells = [cell.strip() for cell in cells]
-        if not any(cells) or cells[0].startswith(("#", "%")):
+        while cells and not cells[-1]:
+            cells.pop()
+        if not cells or cells[0].startswith(("#", "%")):
             continue
         widths.add(len(cells))
         header = not G and [cell.lower() for cell in cells[:2]] in HEADERS
