@@ -9,7 +9,7 @@ from nmf_kernel.problem import Start
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.solvers.rows.factor import start_rows, to_csr
 from nmf_kernel.solvers.rows.poisson_rows import Counts, PoissonRows
-from nmf_kernel.solvers.rows.poisson_steps import WIDTH
+from nmf_kernel.solvers.rows.poisson_state import WIDTH
 
 _SWEEPS = 4
 #: A node begins in the communities that have this share of its strongest.
@@ -35,26 +35,14 @@ def likelihood_cover(
     shares.columns[~held] = -1
     shares.values[:] = held / np.maximum(held.sum(axis=1), 1)[:, None]
     free = np.zeros(graph.n, np.bool_)
-    fitted = PoissonRows(Counts(graph), shares, k, free, workers, np.random.default_rng(0))
+    fitted = PoissonRows(Counts(graph, workers), shares, k, free, workers, np.random.default_rng(0))
     fitted.state = fitted.state._replace(scales=fitted.scales)
     orderings = np.log(np.arange(1, WIDTH + 1)).cumsum()
     for sweep in range(_SWEEPS):
         fitted.loss()
         fitted.refit_background()
-        _refit_scales(fitted)
         rarity = -np.log1p(fitted.row_lengths[1:]) if sweep else 0
         fitted.state.count_costs[1:] = rarity - orderings
-        fitted.wake_all()
+        fitted.state.waiting[:] |= fitted.state.contested
         fitted.sweep(surcharge=0.0)
     return to_csr(fitted.rows, k).astype(np.bool_)
-
-
-def _refit_scales(fitted: PoissonRows) -> None:
-    """Take an EM step for each community's density."""
-    columns, totals = fitted.rows.columns.ravel() + 1, fitted.state.totals
-    explained = np.bincount(columns, fitted.explained.ravel(), len(totals) + 1)[1:]
-    factors = np.sqrt(2 * np.maximum(explained, 1e-6)) / np.maximum(totals, 1e-300)
-    factors[totals <= 0] = 1
-    fitted.scales *= factors
-    totals *= factors
-    fitted.rows.values[:] *= factors.take(fitted.rows.columns)

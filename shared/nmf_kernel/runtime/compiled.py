@@ -39,7 +39,7 @@ def inlined(function: Function) -> Function:
 
 
 @intrinsic
-def prefetch(_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(_context: Any, array: Any, index: Any) -> Any:
     """Ask the processor for ``array.flat[index]`` ahead of its use; any index is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -53,3 +53,20 @@ def prefetch(_context: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp), generate
+
+
+@intrinsic
+def _choose(_context: Any, condition: Any, first: Any, second: Any) -> Any:
+    """Return `first` if `condition` holds and else `second`, without a branch to mispredict."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        selection = builder.select(*arguments)
+        selection.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return selection
+
+    return first(types.boolean, first, first), generate
+
+
+# Numba supplies the first argument, which type checkers would ask of callers.
+choose: Any = _choose
+prefetch: Any = _prefetch

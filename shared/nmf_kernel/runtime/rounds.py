@@ -13,6 +13,8 @@ from nmf_kernel.arrays import Bools, Ints
 ROUNDS = 16
 #: Longer rounds would keep Ctrl-C waiting, and their proposals would leave the cache.
 MAX_ROUND_NODES = 65_536
+#: Up to this many consecutive nodes share a round, and so their cache lines.
+_LONGEST_RUN = 16
 
 
 class Rounds:
@@ -20,17 +22,22 @@ class Rounds:
 
     def __init__(self, n: int, rng: np.random.Generator) -> None:
         count = min(max(ROUNDS, -(-n // MAX_ROUND_NODES)), 2**16)
-        round_of = rng.integers(count, size=n, dtype=np.uint16)
+        run = min(n // 2048 + 1, _LONGEST_RUN)
+        round_of = rng.integers(count, size=-(-n // run), dtype=np.uint16)
+        runs = np.argsort(round_of, kind="stable").astype(np.int32)
+        order = (runs[:, None] * np.int32(run) + np.arange(run, dtype=np.int32)).ravel()
         #: All nodes, round after round.
-        self.order = np.argsort(round_of, kind="stable").astype(np.int32)
-        self._rounds = np.split(self.order, np.cumsum(np.bincount(round_of))[:-1])
+        self.order = order[order < n]
+        sizes = np.bincount(round_of) * run
+        sizes[round_of[-1]] -= -n % run
+        self._rounds = np.split(self.order, np.cumsum(sizes)[:-1])
         #: The most nodes in one round, hence the room that proposals need.
         self.longest = max(map(len, self._rounds))
 
     def of(self, waiting: Bools) -> Iterator[Ints]:
         """Yield each round's waiting nodes, as they are when it comes, and clear their flags."""
         for nodes in self._rounds:
-            due = nodes[waiting[nodes]]
+            due = nodes[waiting.take(nodes)]
             if len(due):
                 waiting[due] = False
                 yield due

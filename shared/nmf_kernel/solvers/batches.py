@@ -47,7 +47,7 @@ class BatchedModel:
         batches = _pack(np.bincount(homes, minlength=graph.components.max() + 1))[graph.components]
         if not batches.any():
             return self._whole.solve(start, rng)
-        solved = []
+        solved: list[tuple[Ints, Solution]] = []
         for rows in np.split(
             np.argsort(batches, kind="stable"), np.bincount(batches).cumsum()[:-1]
         ):
@@ -57,7 +57,9 @@ class BatchedModel:
                 held = start.pinned[rows]
                 pinned = np.where(held >= 0, np.searchsorted(columns, held), -1).astype(np.int32)
             model = self._method.model(replace(self._problem, graph=graph.restrict(rows)))
-            solved.append((rows, model.solve(Start(block[:, columns], pinned=pinned), rng)))
+            solved.append(
+                (rows, model.solve(Start(block[:, columns], start.informed, pinned), rng))
+            )
         return joined(graph.n, solved)
 
 

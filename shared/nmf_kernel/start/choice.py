@@ -18,6 +18,8 @@ from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.start.groups import renumbered
 
 INITS = ("multilevel", "random", "nndsvd")
+#: With more columns than this, separate components are started apart.
+_JOINT_COLUMNS = 48
 
 
 def check_init(init: Any, problem: Problem) -> str | Start:
@@ -46,7 +48,7 @@ def make_start(
     elif init == "multilevel" or problem.k is None or hard:
         start = method.start(problem if hard else replace(problem, constraints=None), rng)
     else:
-        return _from_scratch(init, problem.k, model, rng)
+        return _from_scratch(init, problem.k, model.matrix, rng)
     if problem.resolution > 1 and init == "multilevel":
         from nmf_kernel.start.resolution import with_cores_pinned
 
@@ -62,15 +64,37 @@ def make_start(
         start = reseeded(labels, start, problem, rng, insist=False)
     if isinstance(init, Start) or init == "multilevel":
         return start
-    return replace(_from_scratch(init, start.k, model, rng), pinned=start.pinned)
+    if problem.k is None and start.k > _JOINT_COLUMNS and problem.parts[start.labels >= 0].any():
+        return _from_scratch_by_part(init, start, problem, rng)
+    return replace(_from_scratch(init, start.k, model.matrix, rng), pinned=start.pinned)
 
 
-def _from_scratch(init: str, k: int, model: Model, rng: np.random.Generator) -> Start:
+def _from_scratch_by_part(
+    init: str, guide: Start, problem: Problem, rng: np.random.Generator
+) -> Start:
+    """Start each part of the graph on its own columns of `guide`, to stay far below n x k."""
+    labels, parts = guide.labels, problem.parts
+    homes = np.zeros(guide.k, np.int32)
+    homes[labels[labels >= 0]] = parts[labels >= 0]
+    widths = np.bincount(homes, minlength=parts.max() + 1)
+    membership = one_hot(np.where(widths[parts] == 1, labels, -1), guide.k).tocoo()
+    entries = [(membership.data, membership.row, membership.col)]
+    for part in np.flatnonzero(widths > 1):
+        rows, columns = np.flatnonzero(parts == part), np.flatnonzero(homes == part)
+        adjacency = problem.graph.adjacency[rows][:, rows]
+        block = _from_scratch(init, len(columns), adjacency, rng).membership
+        entries.append((block.ravel(), rows.repeat(len(columns)), np.tile(columns, len(rows))))
+    values, *places = map(np.concatenate, zip(*entries, strict=True))
+    matrix = sparse.csr_array((values, tuple(places)), shape=guide.membership.shape)
+    return Start(matrix, informed=init != "random", pinned=guide.pinned)
+
+
+def _from_scratch(init: str, k: int, matrix: Any, rng: np.random.Generator) -> Start:
     if init == "nndsvd":
         from nmf_kernel.start.nndsvd import nndsvd
 
-        return Start(nndsvd(model.matrix, k, rng))
-    n = model.matrix.shape[0]
+        return Start(nndsvd(matrix, k, rng))
+    n = matrix.shape[-1]
     require_memory(4 * 8.0 * n * k, f"init='random' with k={k:,}", "Use init='multilevel'.")
     return Start(rng.random((n, k)), informed=False)
 

@@ -5,6 +5,10 @@ from scipy import sparse
 
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.graph.checked import Graph
+from nmf_kernel.runtime.compiled import compiled
+from nmf_kernel.runtime.links import Links, weight_at
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.groups import by_part
 
 #: A complete graph has no dispersion at all; its rounding errors must not pass for evidence.
 _LEAST_DISPERSION = 1e-6
@@ -24,24 +28,35 @@ def tempered(graph: Graph) -> Graph:
     return Graph(graph.nodes, matrix)
 
 
-def dispersions(graph: Graph, parts: Ints) -> Floats:
+def dispersions(graph: Graph, parts: Ints, workers: Workers) -> Floats:
     """Return, for each of the unconnected `parts`, how much weight makes one observation.
 
     That is the weights' variance about the configuration model, over their mean. It is capped at
     its value for a sparse graph, because the model misfits large hubs.
     """
-    adjacency, degrees = graph.adjacency, graph.degrees
-    squares = degrees**2
-    row_squares = degrees
-    if graph.weighted:
-        entries = adjacency.data**2, adjacency.indices, adjacency.indptr
-        row_squares = sparse.csr_array(entries, shape=adjacency.shape) @ np.ones(graph.n)
-    volume, weight_squares, second, fourth, cross = (
-        np.bincount(parts, terms)
-        for terms in (degrees, row_squares, squares, squares**2, degrees * (adjacency @ degrees))
+    links, moments = (
+        Links.of_matrix(graph.adjacency, weighted=graph.weighted),
+        np.empty((graph.n, 5)),
     )
+    workers.split(_moments, graph.n, graph.adjacency.nnz, links, graph.degrees, moments)
+    volume, weight_squares, second, fourth, cross = by_part(moments, parts).T
     empty = volume == 0
     volume[empty] = weight_squares[empty] = 1
     pairs = volume - second / volume
     residual = weight_squares - 2 * cross / pairs + (second**2 - fourth) / pairs**2
     return np.clip(residual, _LEAST_DISPERSION * weight_squares, weight_squares) / volume
+
+
+@compiled
+def _moments(
+    first: int, last: int, _thread: int, links: Links, degrees: Floats, moments: Floats
+) -> None:
+    for node in range(first, last):
+        squares = cross = 0.0
+        for entry in range(links.starts[node], links.ends[node]):
+            weight = weight_at(links, entry)
+            squares += weight * weight
+            cross += weight * degrees[links.others[entry]]
+        degree = degrees[node]
+        moments[node, 0], moments[node, 1], moments[node, 2] = degree, squares, degree * degree
+        moments[node, 3], moments[node, 4] = degree * degree * degree * degree, degree * cross

@@ -30,7 +30,8 @@ def partition_into(k: int, levels: list[Level], search: Search) -> tuple[Ints, F
         terms = search.terms(groups)
         terms[:, OVERHEAD] = 0
         _find_partners(groups, active, terms, typical, partners, losses)
-        unions, taken = np.arange(groups.n, dtype=np.int32), np.zeros(groups.n, np.bool_)
+        unions: Ints = np.arange(groups.n, dtype=np.int32)
+        taken = np.zeros(groups.n, np.bool_)
         # A third of the way at a time, since each merge changes what the next ones cost.
         order, quotas = np.argsort(losses, kind="stable"), -(-surplus // 3)
         _unite(order, groups.parts, quotas, partners, unions, active, taken)

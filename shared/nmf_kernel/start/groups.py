@@ -5,29 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints, csr_parts, read_only
+from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.compiled import compiled, prefetch
+from nmf_kernel.runtime.links import Links, prefetch_row, weight_at
 from nmf_kernel.runtime.workers import Workers
 
 #: The columns of `Groups.sums`: degrees, nodes, squared degrees, known labels, inner weight.
 VOLUME, SIZE, SQUARES, ANCHORS, INSIDE = range(5)
-
-
-class Links(NamedTuple):
-    """Sparse rows with gaps between them. A weight of -inf is a cannot-link."""
-
-    starts: Ints
-    ends: Ints
-    others: Ints
-    weights: Floats
-
-    @classmethod
-    def of(cls, starts: Ints, ends: Ints, others: Ints, weights: Floats) -> "Links":
-        """Give the arrays the one type that kernels are compiled for."""
-        # Indexing by an unsigned number skips the test for negative indices.
-        unsigned = (read_only(array, np.int32).view(np.uint32) for array in (starts, ends, others))
-        return cls(*unsigned, read_only(weights, np.float64))
 
 
 class Groups(NamedTuple):
@@ -35,6 +20,8 @@ class Groups(NamedTuple):
 
     Attributes
     ----------
+    links : Links
+        A weight of -inf is a cannot-link.
     parts : array
         The part of the graph that each group lies in. Parts are clustered each on its own.
     entries : int
@@ -54,15 +41,15 @@ class Groups(NamedTuple):
 
 def singletons(graph: Graph, parts: Ints) -> Groups:
     """Return `graph` with each node as its own group."""
-    indptr, indices, weights = csr_parts(graph.adjacency)
+    links = Links.of_matrix(graph.adjacency, weighted=graph.weighted)
     sums = np.zeros((graph.n, 5))
     sums[:, VOLUME], sums[:, SIZE], sums[:, SQUARES] = graph.degrees, 1, graph.degrees**2
-    return Groups(Links.of(indptr[:-1], indptr[1:], indices, weights), sums, parts, len(indices))
+    return Groups(links, sums, parts, graph.adjacency.nnz)
 
 
 def links_matrix(groups: Groups) -> sparse.csr_array:
     """Return a copy of the links between `groups` as a matrix."""
-    starts, ends, others, weights = groups.links
+    starts, ends, others, weights, _ = groups.links
     indptr = np.concatenate([[0], np.cumsum(ends - starts, dtype=np.int64)])
     stored = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], ends - starts)
     entries = weights[stored], others[stored].astype(np.int32), indptr
@@ -71,8 +58,7 @@ def links_matrix(groups: Groups) -> sparse.csr_array:
 
 def with_links(groups: Groups, matrix: sparse.csr_array) -> Groups:
     """Return `groups` with the links of `matrix`."""
-    links = Links.of(matrix.indptr[:-1], matrix.indptr[1:], matrix.indices, matrix.data)
-    return groups._replace(links=links, entries=matrix.nnz)
+    return groups._replace(links=Links.of_matrix(matrix), entries=matrix.nnz)
 
 
 def copies(groups: Groups, count: int) -> Groups:
@@ -83,7 +69,7 @@ def copies(groups: Groups, count: int) -> Groups:
     def shifted(array: Ints, step: int) -> Ints:
         return (array + step * np.arange(count)[:, None]).astype(np.int32).ravel()
 
-    starts, ends, others, weights = groups.links
+    starts, ends, others, weights, _ = groups.links
     links = Links.of(
         shifted(starts, len(others)),
         shifted(ends, len(others)),
@@ -92,6 +78,20 @@ def copies(groups: Groups, count: int) -> Groups:
     )
     parts = shifted(groups.parts, int(groups.parts.max()) + 1)
     return Groups(links, np.tile(groups.sums, (count, 1)), parts, groups.entries * count)
+
+
+def by_part(values: Floats, parts: Ints) -> Floats:
+    """Return the sums of the rows of `values` in each part."""
+    sums = np.zeros((parts.max() + 1, values.shape[1]))
+    _add_rows(values, parts, sums)
+    return sums
+
+
+@compiled
+def _add_rows(values: Floats, parts: Ints, sums: Floats) -> None:
+    for row in range(len(parts)):
+        for column in range(values.shape[1]):
+            sums[parts[row], column] += values[row, column]
 
 
 def renumbered(labels: Ints) -> tuple[Ints, int]:
@@ -107,7 +107,8 @@ def merged(groups: Groups, labels: Ints, k: int, workers: Workers) -> Groups:
     members, firsts = np.empty(groups.n, np.int32), np.zeros(k + 2, np.int32)
     room = np.zeros(k + 1, np.int32)
     sums, parts = np.zeros((k, 5)), np.zeros(k, np.int32)
-    _list_members(groups, labels, members, firsts, room, sums, parts)
+    _add_rows(groups.sums, labels, sums)
+    _list_members(groups, labels, members, firsts, room, parts)
     starts, ends = np.empty(k, np.int32), np.empty(k, np.int32)
     # Only the pages that get written become resident.
     others, weights = np.empty(room[k], np.int32), np.empty(room[k])
@@ -121,17 +122,15 @@ def merged(groups: Groups, labels: Ints, k: int, workers: Workers) -> Groups:
 
 @compiled
 def _list_members(
-    groups: Groups, labels: Ints, members: Ints, firsts: Ints, room: Ints, sums: Floats, parts: Ints
+    groups: Groups, labels: Ints, members: Ints, firsts: Ints, room: Ints, parts: Ints
 ) -> None:
-    """Sort the groups by label, add up their sums, and bound the room for each union's links."""
+    """Sort the groups by label, and bound the room for each union's links."""
     k = len(parts)
     for group in range(len(labels)):
         label = labels[group]
         firsts[label + 2] += 1
         room[label + 1] += groups.links.ends[group] - groups.links.starts[group]
         parts[label] = groups.parts[group]
-        for column in range(5):
-            sums[label, column] += groups.sums[group, column]
     for label in range(k):
         firsts[label + 2] += firsts[label + 1]
         room[label + 1] = room[label] + min(room[label + 1], k)
@@ -162,18 +161,13 @@ def _unite_links(
         for place in range(firsts[label], firsts[label + 1]):
             if place + 8 < len(members):
                 prefetch(links.starts, members[place + 8])
-                ahead = links.starts[members[place + 4]]
-                prefetch(links.others, ahead)
-                prefetch(links.others, ahead + 16)
-                prefetch(links.weights, ahead)
-                prefetch(links.weights, ahead + 8)
-                prefetch(links.weights, ahead + 16)
+                prefetch_row(links, members[place + 4])
             member = members[place]
             for entry in range(links.starts[member], links.ends[member]):
                 other = labels[links.others[entry]]
                 met[count] = other
                 count += weight_to[other] == 0
-                weight_to[other] += links.weights[entry]
+                weight_to[other] += weight_at(links, entry)
         sums[label, INSIDE] += weight_to[label] / 2
         starts[label] = end
         for place in range(count):

@@ -15,6 +15,7 @@ from nmf_kernel.start.groups import (
     SQUARES,
     VOLUME,
     Groups,
+    by_part,
     merged,
     renumbered,
     singletons,
@@ -23,7 +24,7 @@ from nmf_kernel.start.groups import (
 
 def part_sums(groups: Groups) -> Floats:
     """Return the sums of each part, in the columns of `Groups.sums`."""
-    return np.column_stack([np.bincount(groups.parts, column) for column in groups.sums.T])
+    return by_part(groups.sums, groups.parts)
 
 
 def description_lengths(groups: Groups, wholes: Floats, dispersion: Floats) -> Floats:
@@ -42,7 +43,7 @@ def partition_length(graph: Graph, labels: Ints, workers: Workers) -> float:
     """Return the description length of `graph` by `labels`, in which -1 is one more community."""
     counts, parts = tempered(graph), np.zeros(graph.n, np.int32)
     groups = merged(singletons(counts, parts), *renumbered(labels + 1), workers)
-    return description_lengths(groups, part_sums(groups), dispersions(counts, parts)).sum()
+    return description_lengths(groups, part_sums(groups), dispersions(counts, parts, workers)).sum()
 
 
 def densities(sums: Floats) -> tuple[float, float]:

@@ -14,8 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Floats, Ints
-from nmf_kernel.runtime.compiled import compiled, inlined, prefetch
+from nmf_kernel.arrays import Bools, Floats, Index, Ints
+from nmf_kernel.runtime.compiled import choose, compiled, inlined, prefetch
+from nmf_kernel.runtime.links import CACHED_NODES, prefetch_row, weight_at
 from nmf_kernel.runtime.rounds import Rounds
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.groups import ANCHORS, INSIDE, SIZE, SQUARES, VOLUME, Groups
@@ -26,7 +27,7 @@ PRICE, RATE, PRECISION, OVERHEAD = range(4)
 #: A sweep over fewer links than this is quicker on one thread than in rounds.
 _ROUND_WORK = 400_000
 _MAX_SWEEPS = 24
-_SETTLED_SHARE = 1e-3
+_BUSY_SHARE = 0.25
 #: A community gets its exact gain if its linear gain is this share of the best.
 _SHORTLIST = 0.3
 
@@ -51,17 +52,19 @@ def move_groups(
     rng: np.random.Generator,
     workers: Workers,
     *,
-    share: float = _SETTLED_SHARE,
+    share: float,
     keep_all: bool = False,
+    waiting: Bools | None = None,
 ) -> int:
     """Improve `labels`, whose communities have `sums`, in place. Return the number of moves.
 
-    A sweep that moves no more than a `share` of the groups is the last.
+    The first sweep visits the `waiting` groups, or all. One that moves no more than a `share` of the groups is the last.
     No move joins a cannot-link or two known labels, nor with `keep_all` empties a community.
     """
     n, k = groups.n, len(sums)
     tallies = sums.copy(), sums[:, VOLUME].copy(), np.bincount(labels, minlength=k).astype(np.int32)
-    state = _State(labels.view(np.uint32), np.ones(n, np.bool_), *tallies, terms, int(keep_all))
+    waiting = np.ones(n, np.bool_) if waiting is None else waiting
+    state = _State(labels.view(np.uint32), waiting, *tallies, terms, int(keep_all))
     threads = workers.threads_for(groups.entries)
     scratch = np.zeros((threads, k + 8)), np.empty((threads, k + 16), np.uint32)
     rounds = Rounds(n, rng) if groups.entries > _ROUND_WORK else None
@@ -71,17 +74,21 @@ def move_groups(
     shared = groups, state, scratch, proposals
     settled = int(share * n)
     if rounds is None:
-        return _visit(0, n, 0, order, *shared, _MAX_SWEEPS, settled)
+        return _visit(0, n, 0, order, *shared, _MAX_SWEEPS, settled, True)
 
     total, degree = 0, groups.entries / n
+    moves = n if k == n else 0
     for _ in range(_MAX_SWEEPS):
+        # While many groups move, all have a neighbour that does.
+        wake = moves < _BUSY_SHARE * n
         if np.count_nonzero(state.waiting) * degree <= _ROUND_WORK:
-            moves = _visit(0, n, 0, order, *shared, 1, settled)
+            moves = _visit(0, n, 0, order, *shared, 1, settled, True)
         else:
             moves = 0
             for due in rounds.of(state.waiting):
-                workers.split(_visit, len(due), len(due) * degree, due, *shared, 0, 0)
+                workers.split(_visit, len(due), len(due) * degree, due, *shared, 0, 0, wake)
                 moves += _commit(due, groups, state, proposals)
+            state.waiting[:] |= not wake
         total += moves
         if moves <= settled:
             break
@@ -90,7 +97,13 @@ def move_groups(
 
 @compiled
 def worth(
-    sums: Floats, label: int, more: Floats, group: int, sign: int, weight: float, terms: Floats
+    sums: Floats,
+    label: Index,
+    more: Floats,
+    group: Index,
+    sign: Index,
+    weight: float,
+    terms: Floats,
 ) -> float:
     """Return the nats that a community saves once a group, tied to it by `weight`, joins or leaves.
 
@@ -109,7 +122,7 @@ def worth(
 
 
 @inlined
-def _gain(groups: Groups, state: _State, group: int, label: int, weight: float) -> float:
+def _gain(groups: Groups, state: _State, group: Index, label: Index, weight: float) -> float:
     """Return what being in community `label`, to which it has `weight`, gains the group."""
     terms, volume = state.terms[groups.parts[group]], groups.sums[group, VOLUME]
     inside = np.intp(label == state.labels[group])
@@ -120,12 +133,7 @@ def _gain(groups: Groups, state: _State, group: int, label: int, weight: float) 
 
 
 @inlined
-def _barred(groups: Groups, state: _State, group: int, label: int) -> bool:
-    return groups.sums[group, ANCHORS] > 0 and state.sums[label, ANCHORS] > 0
-
-
-@inlined
-def _count_in(groups: Groups, state: _State, group: int, sign: int, weight: float) -> None:
+def _count_in(groups: Groups, state: _State, group: Index, sign: Index, weight: float) -> None:
     label = state.labels[group]
     state.volumes[label] += sign * groups.sums[group, VOLUME]
     state.members[label] += sign
@@ -137,11 +145,57 @@ def _count_in(groups: Groups, state: _State, group: int, sign: int, weight: floa
 
 @inlined
 def _move(
-    groups: Groups, state: _State, group: int, target: int, own_weight: float, weight: float
+    groups: Groups, state: _State, group: Index, target: Index, own_weight: float, weight: float
 ) -> None:
     _count_in(groups, state, group, -1, own_weight)
     state.labels[group] = target
     _count_in(groups, state, group, 1, weight)
+
+
+@inlined
+def _best_community(
+    groups: Groups, state: _State, group: Index, weight_to: Floats, met: Ints
+) -> tuple[int, float, float]:
+    """Return where the group is best off, and its weight to its own community and to that one."""
+    links, volumes, count = groups.links, state.volumes, 0
+    for entry in range(links.starts[group], links.ends[group]):
+        label = state.labels[links.others[entry]]
+        met[np.uintp(count)] = label
+        count += weight_to[label] == 0
+        weight_to[label] += weight_at(links, entry)
+    own = target = state.labels[group]
+    volume = groups.sums[group, VOLUME]
+    charge = volume * state.terms[groups.parts[group], PRICE]
+    own_weight, weight_to[own] = weight_to[own], -np.inf
+    for index in range(count if groups.sums[group, ANCHORS] else 0):
+        if state.sums[met[index], ANCHORS]:
+            weight_to[met[index]] = -np.inf
+    # The margin keeps rounding errors from moving a group back and forth.
+    best = own_weight - charge * (volumes[own] - volume) + 1e-9 * volume
+    if state.members[own] <= state.least:
+        best = np.inf
+    rival = -np.inf
+    for index in range(count):
+        gain = weight_to[met[index]] - charge * volumes[met[index]]
+        target = choose(gain > rival, met[index], target)
+        rival = max(rival, gain)
+    if not state.terms[0, PRECISION]:
+        target = choose(rival > best, target, own)
+    else:
+        hurdle, target = _SHORTLIST * max(best, rival, 0), own
+        if rival > hurdle:
+            best = _gain(groups, state, group, own, own_weight) + 1e-6
+            for index in range(count):
+                label = met[index]
+                if weight_to[label] - charge * volumes[label] > hurdle:
+                    gain = _gain(groups, state, group, label, weight_to[label])
+                    if gain > best:
+                        best, target = gain, label
+    weight = weight_to[target]
+    for index in range(count):
+        weight_to[met[index]] = 0
+    weight_to[own] = 0
+    return target, own_weight, weight
 
 
 @compiled
@@ -156,76 +210,43 @@ def _visit(
     proposals: tuple[Ints, Floats],
     sweeps: int,
     settled: int,
+    wake: bool,
 ) -> int:
-    """Sweep over the waiting groups and move each at once; with no `sweeps`, only propose."""
-    starts, ends, others, weights = groups.links
-    labels, waiting, volumes = state.labels, state.waiting, state.volumes
+    """Sweep over the waiting groups and move each at once; with no `sweeps`, only propose.
+
+    With `wake`, a move sets the neighbours that it might sway waiting.
+    """
+    links, labels, waiting = groups.links, state.labels, state.waiting
     weight_to, met = scratch[0][thread], scratch[1][thread]
-    exact = state.terms[0, PRECISION] > 0
     total = 0
     for _ in range(max(sweeps, 1)):
         moves = 0
         for place in range(first, last):
-            group = order[place]
+            group = np.uint32(order[place])
             if sweeps:
                 if not waiting[group]:
                     continue
                 waiting[group] = False
             elif place + 8 < last:
-                prefetch(starts, order[place + 8])
-                prefetch(groups.sums, 5 * order[place + 4])
-                ahead = starts[order[place + 4]]
-                prefetch(others, ahead)
-                prefetch(others, ahead + 16)
-                prefetch(weights, ahead)
-                prefetch(weights, ahead + 8)
-                prefetch(weights, ahead + 16)
-            count = 0
-            for entry in range(starts[group], ends[group]):
-                label = labels[others[entry]]
-                met[count] = label
-                count += weight_to[label] == 0
-                weight_to[label] += weights[entry]
-            own = target = labels[group]
-            volume = groups.sums[group, VOLUME]
-            charge = volume * state.terms[groups.parts[group], PRICE]
-            own_weight = target_weight = weight_to[own]
-            weight_to[own] = -np.inf
-            # The margin keeps rounding errors from moving a group back and forth.
-            best = own_weight - charge * (volumes[own] - volume) + 1e-9 * volume
-            if state.members[own] <= state.least:
-                best = np.inf
-            for index in range(count):
-                label = met[index]
-                if weight_to[label] > best:
-                    gain = weight_to[label] - charge * volumes[label]
-                    if gain > best and not _barred(groups, state, group, label):
-                        best, target, target_weight = gain, label, weight_to[label]
-            if exact:
-                hurdle, best, target = _SHORTLIST * max(best, 0), -np.inf, own
-                for index in range(count):
-                    label = met[index]
-                    weight = weight_to[label]
-                    if weight <= hurdle or weight - charge * volumes[label] <= hurdle:
-                        continue
-                    if best == -np.inf:
-                        best = _gain(groups, state, group, own, own_weight) + 1e-6
-                    gain = _gain(groups, state, group, label, weight)
-                    if gain > best and not _barred(groups, state, group, label):
-                        best, target, target_weight = gain, label, weight
-            for index in range(count):
-                weight_to[met[index]] = 0
-            weight_to[own] = 0
-            if target != own:
-                for entry in range(starts[group], ends[group]):
-                    other = others[entry]
-                    if not waiting[other] and labels[other] != target:
-                        waiting[other] = True
+                prefetch(links.starts, order[place + 8])
+                prefetch(groups.sums, 5 * np.intp(order[place + 4]))
+                prefetch(groups.parts, order[place + 4])
+                prefetch_row(links, order[place + 4])
+                if len(labels) > CACHED_NODES:
+                    soon = order[place + 1]
+                    for entry in range(links.starts[soon], links.ends[soon]):
+                        prefetch(labels, links.others[entry])
+            target, own_weight, weight = _best_community(groups, state, group, weight_to, met)
+            moving = target != labels[group]
+            if wake and moving:
+                for entry in range(links.starts[group], links.ends[group]):
+                    if labels[links.others[entry]] != target:
+                        waiting[links.others[entry]] = True
             if not sweeps:
                 proposals[0][place] = target
-                proposals[1][place, 0], proposals[1][place, 1] = own_weight, target_weight
-            elif target != own:
-                _move(groups, state, group, target, own_weight, target_weight)
+                proposals[1][place, 0], proposals[1][place, 1] = own_weight, weight
+            elif moving:
+                _move(groups, state, group, target, own_weight, weight)
                 moves += 1
         total += moves
         if moves <= settled:
@@ -249,7 +270,7 @@ def _commit(due: Ints, groups: Groups, state: _State, proposals: tuple[Ints, Flo
         if (
             state.members[target] > 0
             and state.members[own] > state.least
-            and not _barred(groups, state, group, target)
+            and not (groups.sums[group, ANCHORS] and state.sums[target, ANCHORS])
             and _gain(groups, state, group, target, weight)
             > _gain(groups, state, group, own, own_weight)
         ):

@@ -25,7 +25,7 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
 
         units, base = contracted(base, problem.constraints, problem.workers)
     attempts = min(max(_ATTEMPT_ENTRIES // (base.entries + base.n), 1), _MAX_ATTEMPTS)
-    dispersion = dispersions(graph, parts)
+    dispersion = dispersions(graph, parts, problem.workers)
     search = Search(base, dispersion, problem, rng, attempts)
     levels = _descend(search, attempts)
     if problem.k is None:
@@ -59,8 +59,11 @@ def _descend(search: Search, attempts: int) -> list[Level]:
     resolutions = variety * np.maximum(np.sqrt(search.wholes[:, SIZE]) / 8, 1.5)
     levels = [search.merge(search.singletons(), resolutions, share=0.1)]
     if not search.thorough:
-        levels.append(search.refine(search.coarsen(levels[0])))
-        return [*levels, search.coarsen(levels[-1])]
+        coarse = search.coarsen(levels[0])
+        # Nodes look again if they are not in the cluster that makes up most of their community.
+        sizes = (level.groups.sums[:, SIZE].take(level.labels) for level in (levels[0], coarse))
+        fine = search.refine(coarse, waiting=next(sizes) < 0.9 * next(sizes))
+        return [*levels, fine if fine.groups is coarse.groups else search.coarsen(fine)]
     for _ in range(_MAX_STEPS):
         coarser = search.merge(levels[-1])
         if coarser is levels[-1] and len(levels) > 1:

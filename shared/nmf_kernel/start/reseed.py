@@ -37,7 +37,7 @@ def reseeded(
     labels, revived = labels.copy(), empty_columns()
     pinned = np.full(graph.n, -1, np.int32) if first.pinned is None else first.pinned.copy()
     if insist and first.informed:
-        restored = np.isin(first.labels, revived) & (pinned < 0)
+        restored = np.isin(first.labels, revived) & (pinned < 0) & graph.linked
         labels[restored] = first.labels[restored]
     missing = empty_columns()
     _halve_largest(graph, labels, np.flatnonzero(leading), missing, rng)

@@ -45,6 +45,8 @@ class Search:
         self.dispersion, self.rng = np.tile(dispersion, attempts), rng
         #: Whether the graph is small enough to move its nodes again after every merge.
         self.thorough = attempts > 1
+        #: The share of groups that may still be moving when a step ends.
+        self.slack = min(base.entries * 2e-8, 0.03)
         self.workers, self._progress = problem.workers, problem.progress
         self.wholes = part_sums(base)
         self._volumes = np.where(self.wholes[:, VOLUME] > 0, self.wholes[:, VOLUME], 1)
@@ -65,7 +67,7 @@ class Search:
     def merge(self, level: Level, resolution: float | Floats | None = None, **how: Any) -> Level:
         """Move the communities themselves, and merge those that end together."""
         groups = level.groups
-        unions = np.arange(groups.n, dtype=np.int32)
+        unions: Ints = np.arange(groups.n, dtype=np.int32)
         if not self._move(groups, unions, groups, resolution, **how):
             return level
         unions, k = renumbered(unions)
@@ -73,15 +75,20 @@ class Search:
 
     def coarsen(self, level: Level, resolution: float | Floats | None = None) -> Level:
         """Merge communities until their number stops falling."""
-        while (coarser := self.merge(level, resolution)).groups.n < level.groups.n:
-            level = coarser
-        return level
+        while True:
+            count, level = level.groups.n, self.merge(level, resolution)
+            if count - level.groups.n <= self.slack * count:
+                return level
 
     def refine(self, level: Level, resolution: float | Floats | None = None, **how: Any) -> Level:
         """Move the base's own groups between the communities."""
         labels = level.labels.copy()
         moved = self._move(self.base, labels, level.groups, resolution, **how)
-        return self.level(labels) if moved else level
+        few = moved <= self.slack * len(labels) / 10
+        if few and np.bincount(labels, minlength=level.groups.n).all():
+            # So few moves hardly change the graph of communities, which takes a pass to rebuild.
+            return Level(labels, level.groups)
+        return self.level(labels)
 
     def terms(self, communities: Groups, resolution: float | Floats | None = None) -> Floats:
         """Return the terms by which moves between `communities` are scored."""
@@ -113,4 +120,5 @@ class Search:
             return 0
         self._progress.step("starting")
         terms = self.terms(communities, resolution)
+        how.setdefault("share", self.slack)
         return move_groups(groups, labels, communities.sums, terms, self.rng, self.workers, **how)

@@ -78,7 +78,7 @@ class Layer:
         if not self.volume:
             return 1.0
         if not self.uniform:
-            return float(dispersions(self.graph, self.nodes.parts)[0])
+            return float(dispersions(self.graph, self.nodes.parts, self._workers)[0])
         typical = float(np.square(self.graph.adjacency.data).sum()) / self.volume
         mean = self.volume / (self.graph.n * (self.graph.n - 1))
         return max(typical - mean, _LEAST_DISPERSION * typical)

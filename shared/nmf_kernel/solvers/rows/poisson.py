@@ -15,7 +15,7 @@ from nmf_kernel.arrays import entry_rows
 from nmf_kernel.problem import Problem, Solution, Start
 from nmf_kernel.solvers.rows.factor import start_rows, to_csr
 from nmf_kernel.solvers.rows.poisson_rows import Counts, PoissonRows
-from nmf_kernel.solvers.rows.poisson_steps import WIDTH
+from nmf_kernel.solvers.rows.poisson_state import WIDTH
 from nmf_kernel.solvers.stopping import Trace
 
 _FREE_SWEEPS = 30
@@ -25,7 +25,11 @@ class PoissonModel:
     """Symmetric KL factorisation with a degree-corrected background; s is the `sparsity`."""
 
     def __init__(self, problem: Problem, sparsity: float) -> None:
-        self.problem, self.sparsity, self.counts = problem, sparsity, Counts(problem.graph)
+        self.problem, self.sparsity, self.counts = (
+            problem,
+            sparsity,
+            Counts(problem.graph, problem.workers),
+        )
 
     @property
     def matrix(self) -> sparse.csr_array:
@@ -38,14 +42,16 @@ class PoissonModel:
         pinned = np.zeros(graph.n, np.bool_) if start.pinned is None else start.pinned >= 0
         shares = start_rows(start, WIDTH)
         fitted = PoissonRows(counts, shares, start.k, pinned, self.problem.workers, rng)
-        trace = Trace(self.problem, max_iter=100, tol=1e-3)
+        trace = Trace(
+            self.problem, max_iter=100, tol=float(np.clip(graph.adjacency.nnz * 1.5e-8, 3e-5, 3e-2))
+        )
         going = trace.record(self._objective(fitted))
         if not start.informed:
             _explore(fitted)
         while going and fitted.state.waiting.any():
             fitted.refit_background()
             fitted.sweep(self.sparsity)
-            going = trace.record(self._objective(fitted), counts.volume / 2 / counts.dispersion)
+            going = trace.record(self._objective(fitted))
         H = to_csr(fitted.rows, start.k)
         H.data *= graph.degrees[entry_rows(H)]
         strengths = H.copy()

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Floats, csr_parts
+from nmf_kernel.arrays import Bools
 from nmf_kernel.graph.checked import Graph
+from nmf_kernel.runtime.links import Links
 from nmf_kernel.runtime.rounds import Rounds
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.solvers.rows import poisson_steps as steps
 from nmf_kernel.solvers.rows.factor import Rows, empty_rows
-from nmf_kernel.solvers.rows.poisson_steps import WIDTH, Constants, State
+from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, commit, measure, tally
+from nmf_kernel.solvers.rows.poisson_steps import Constants, make_scratch, visit
 from nmf_kernel.start.counts import dispersions, tempered
 
 #: A sweep over fewer entries than this is quicker on one thread than in rounds.
@@ -19,9 +20,9 @@ _FIRST_BACKGROUND = 0.3
 class Counts:
     """A graph's weights as counts, and the sums of them that the likelihood needs."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, workers: Workers) -> None:
         self.graph = graph = tempered(graph)
-        self.dispersion = float(dispersions(graph, np.zeros(graph.n, np.int32))[0])
+        self.dispersion = float(dispersions(graph, np.zeros(graph.n, np.int32), workers)[0])
         self.volume = float(graph.degrees.sum())
         #: The sum of d_i d_j over pairs.
         self.pairs = (self.volume**2 - float(np.square(graph.degrees).sum())) / 2
@@ -43,11 +44,22 @@ class PoissonRows:
     ) -> None:
         graph = counts.graph
         self.counts, self.rows, self.workers = counts, shares, workers
-        self.adjacency, self.entries = csr_parts(graph.adjacency), graph.adjacency.nnz
+        self.links = Links.of_matrix(graph.adjacency, weighted=graph.weighted)
+        self.entries = graph.adjacency.nnz
         shares.columns[~graph.linked], shares.values[~graph.linked] = -1, 0
-        by_community = np.zeros(k), np.zeros(k), np.zeros(0)
-        waiting = graph.linked.copy()
-        self.state = State(graph.degrees, pinned, waiting, *by_community, np.zeros(WIDTH + 1))
+        self.state = State(
+            graph.degrees,
+            pinned,
+            waiting=graph.linked.copy(),
+            contested=np.zeros(graph.n, np.bool_),
+            sole=np.empty(graph.n, np.int32),
+            sole_values=np.empty(graph.n),
+            totals=np.zeros(k),
+            volumes=np.zeros(k),
+            costs=np.zeros(k),
+            scales=np.zeros(0),
+            count_costs=np.zeros(WIDTH + 1),
+        )
         #: The members of each community, and the nodes with each number of memberships.
         self.sizes, self.row_lengths = np.zeros(k), np.zeros(WIDTH + 1)
         self.tally()
@@ -55,37 +67,35 @@ class PoissonRows:
         shares.values[:] *= self.scales.take(shares.columns)
         #: eps / 2m
         self.rate = _FIRST_BACKGROUND / counts.volume
-        #: The weight of each row's lower edges that each of its memberships explains.
-        self.explained: Floats = np.empty((graph.n, WIDTH))
+        self._unexplained = _FIRST_BACKGROUND * counts.volume / 2
 
         self._rounds = Rounds(graph.n, rng) if self.entries > _ROUND_WORK else None
         self._order = self._rounds.order if self._rounds else rng.permutation(graph.n).astype("i4")
         self._proposals = empty_rows(self._rounds.longest if self._rounds else 1, WIDTH)
         longest = int(np.diff(graph.adjacency.indptr).max())
-        self._scratch = steps.make_scratch(workers.threads_for(self.entries), k, longest)
+        self._scratch = make_scratch(workers.threads_for(self.entries), k, longest)
 
     def tally(self) -> float:
         """Recount the columns, price their memberships, and return H's squared norm."""
-        sums = self.state.totals, self.sizes, self.row_lengths
-        for array in sums:
+        for array in self.state.totals, self.state.volumes, self.sizes, self.row_lengths:
             array[:] = 0
-        squares = steps.tally(self.rows, self.state.degrees, *sums)
+        squares = tally(self.rows, self.state, self.sizes, self.row_lengths)
         self.state.costs[:] = np.log(self.sizes.sum() / np.maximum(self.sizes, 1))
         return squares
 
     def loss(self) -> float:
         """Return the sum of mu - A ln mu over pairs, and bring the tallies up to date."""
         counts, n = self.counts, len(self._order)
-        squares, logs = self.tally(), np.empty(n)
-        arguments = self.adjacency, self.rows, self.rate, logs, self.explained
-        self.workers.split(steps.measure, (n + 1) // 2, self.entries / 2, *arguments)
+        squares, logs, unexplained = self.tally(), np.empty(n), np.empty(n)
+        arguments = self.links, self.rows, self.state, self.rate, logs, unexplained
+        self.workers.split(measure, (n + 1) // 2, self.entries / 2, *arguments)
+        self._unexplained = float(unexplained.sum())
         expected = (np.square(self.state.totals).sum() - squares) / 2 + self.rate * counts.pairs
         return expected - logs.sum() - counts.degree_logs - counts.volume / 2 * np.log(self.rate)
 
     def refit_background(self) -> None:
         """Take an EM step for eps after `loss`. It stays worth a fraction of an edge at least."""
-        unexplained = self.counts.volume / 2 - self.explained.sum()
-        self.rate = max(float(unexplained), 0.1 * self.counts.dispersion) / self.counts.pairs
+        self.rate = max(self._unexplained, 0.1 * self.counts.dispersion) / self.counts.pairs
 
     def wake_all(self) -> None:
         """Have the next sweep visit every row."""
@@ -95,11 +105,11 @@ class PoissonRows:
         """Visit each waiting row once."""
         state, n = self.state, len(self._order)
         constants = Constants(self.rate, self.counts.dispersion, surcharge)
-        shared = self.adjacency, self.rows, state, constants, self._scratch, self._proposals
+        shared = self.links, self.rows, state, constants, self._scratch, self._proposals
         degree = self.entries / n
         if self._rounds is None or np.count_nonzero(state.waiting) * degree <= _ROUND_WORK:
-            steps.visit(0, n, 0, self._order, *shared, True)
+            visit(0, n, 0, self._order, *shared, True)
             return
         for due in self._rounds.of(state.waiting):
-            self.workers.split(steps.visit, len(due), len(due) * degree, due, *shared, False)
-            steps.commit(due, self.rows, state, self._proposals)
+            self.workers.split(visit, len(due), len(due) * degree, due, *shared, False)
+            commit(due, self.rows, state, self._proposals)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Csr, Floats, Ints
-from nmf_kernel.runtime.compiled import compiled, inlined, prefetch, vectorised
+from nmf_kernel.arrays import Floats, Index, Ints
+from nmf_kernel.runtime.compiled import choose, compiled, inlined, prefetch, vectorised
+from nmf_kernel.runtime.links import CACHED_NODES, Links, prefetch_row, weight_at
 from nmf_kernel.solvers.rows.factor import Rows
+from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, add_log, replace_row, value_at
 
-#: The most communities that one node is in.
-WIDTH = 4
 #: A row is rebuilt from its own communities and the few that most of its neighbours are in.
 _OUTSIDERS = 3
 CANDIDATES = WIDTH + _OUTSIDERS
-_EM_STEPS = 3
+_EM_STEPS = 2
 #: A row that changes by more than these shares of its degree is visited again, or its neighbours.
 _UNSETTLED, _NOTICED = 0.1, 0.5
 #: The least expected weight of a membership, as a share of the node's degree.
@@ -22,29 +22,8 @@ _LEAST_SHARE = 1e-6
 #: The rows of a thread's notes on a node's candidates: the community, the weight that a unit of
 #: theta expects, the cost of membership, theta to enter at, the best row so far, and a trial.
 _NAME, _LOAD, _COST, _ENTRY, _BEST, _TRIAL = range(6)
-
-
-class State(NamedTuple):
-    """What a step reads besides the rows.
-
-    Attributes
-    ----------
-    degrees, pinned, waiting : arrays by node
-    totals, costs : arrays by community
-        H's column sum, and the nats that a membership costs.
-    scales : array by community
-        Empty if shares are free. Otherwise a node with t communities has theta = scale / t.
-    count_costs : array
-        The nats that it costs to have t memberships.
-    """
-
-    degrees: Floats
-    pinned: Bools
-    waiting: Bools
-    totals: Floats
-    costs: Floats
-    scales: Floats
-    count_costs: Floats
+#: The rows of a thread's table of neighbours that follow the candidates' own.
+_WEIGHT, _RATIO = CANDIDATES, CANDIDATES + 1
 
 
 class Constants(NamedTuple):
@@ -58,92 +37,16 @@ class Constants(NamedTuple):
 def make_scratch(threads: int, k: int, longest_row: int) -> tuple[Floats, Ints, Floats, Floats]:
     """Return each thread's sums by community, communities met, table by neighbour, and notes."""
     return (
-        np.zeros((threads, k + 8, 2)),
+        np.zeros((threads, k + 8)),
         np.empty((threads, k + 16), np.uint32),
-        np.empty((threads, CANDIDATES + 1, longest_row + 8)),
+        np.empty((threads, CANDIDATES + 2, longest_row + 8)),
         np.empty((threads, 8, CANDIDATES + 1)),
     )
 
 
 @inlined
-def _add_log(total: float, product: float, weight: float, ratio: float) -> tuple[float, float]:
-    """Add weight * ln(ratio) to total + ln(product), with no logarithm for a unit weight."""
-    if weight != 1:
-        return total + weight * math.log(ratio), product
-    if product > 1e200:
-        return total + math.log(product), ratio
-    return total, product * ratio
-
-
-@compiled
-def measure(
-    first: int,
-    last: int,
-    _thread: int,
-    adjacency: Csr,
-    rows: Rows,
-    rate: float,
-    logs: Floats,
-    explained: Floats,
-) -> None:
-    """Sum A ln(mu / background), and each membership's share of A, over each row's lower edges.
-
-    An item is two rows from opposite ends, so that items have equal work.
-    """
-    indptr, indices, weights = adjacency
-    columns, values = rows
-    for item in range(2 * first, 2 * last):
-        node = len(columns) - 1 - item // 2 if item % 2 else item // 2
-        if item == len(columns):
-            break
-        total, product = 0.0, 1.0
-        for slot in range(WIDTH):
-            explained[node, slot] = 0
-        for entry in range(indptr[node], indptr[node + 1]):
-            other = np.uint32(indices[entry])
-            if other > node:
-                break
-            mean = rate
-            for slot in range(WIDTH):
-                if columns[node, slot] >= 0:
-                    mean += values[node, slot] * _value(rows, other, columns[node, slot])
-            total, product = _add_log(total, product, weights[entry], mean / rate)
-            for slot in range(WIDTH):
-                if columns[node, slot] >= 0:
-                    term = values[node, slot] * _value(rows, other, columns[node, slot])
-                    explained[node, slot] += weights[entry] * term / mean
-        logs[node] = total + math.log(product)
-
-
-@inlined
-def _value(rows: Rows, node: int, column: int) -> float:
-    value = 0.0
-    for slot in range(WIDTH):
-        value += rows.values[node, slot] * (rows.columns[node, slot] == column)
-    return value
-
-
-@inlined
-def _replace_row(rows: Rows, state: State, node: int, proposals: Rows, place: int) -> None:
-    for slot in range(WIDTH):
-        if rows.columns[node, slot] >= 0:
-            state.totals[rows.columns[node, slot]] -= rows.values[node, slot] * state.degrees[node]
-        column, value = proposals.columns[place, slot], proposals.values[place, slot]
-        rows.columns[node, slot], rows.values[node, slot] = column, value
-        if column >= 0:
-            state.totals[column] += value * state.degrees[node]
-
-
-@compiled
-def commit(due: Ints, rows: Rows, state: State, proposals: Rows) -> None:
-    """Give the nodes of a round their proposed rows."""
-    for place in range(len(due)):
-        _replace_row(rows, state, due[place], proposals, place)
-
-
-@inlined
-def _gain_bound(weight: float, odds: float) -> float:
-    """Bound, by Jensen's inequality, the likelihood that one membership adds.
+def _gain(weight: float, odds: float) -> float:
+    """Estimate the likelihood that one membership adds to the background alone.
 
     `weight` leads to the community's members, and is `odds` times what the background explains.
     """
@@ -152,8 +55,8 @@ def _gain_bound(weight: float, odds: float) -> float:
 
 @inlined
 def _list_candidates(
-    node: int,
-    adjacency: Csr,
+    node: Index,
+    links: Links,
     rows: Rows,
     state: State,
     constants: Constants,
@@ -162,18 +65,18 @@ def _list_candidates(
     notes: Floats,
 ) -> tuple[int, int]:
     """Note the node's communities, then those that might pay. Return how many each list has."""
-    indptr, indices, weights = adjacency
     seen = 0
-    for entry in range(indptr[node], indptr[node + 1]):
-        other = np.uint32(indices[entry])
-        for slot in range(WIDTH):
-            if rows.columns[other, slot] < 0:
-                break
-            column = np.uint32(rows.columns[other, slot])
-            met[seen] = column
-            seen += sums[column, 0] == 0
-            sums[column, 0] += weights[entry]
-            sums[column, 1] += weights[entry] * rows.values[other, slot]
+    for entry in range(links.starts[node], links.ends[node]):
+        other, slot = links.others[entry], 0
+        column = state.sole[other]
+        if column < 0:
+            column, slot = rows.columns[other, 0], 1
+        while column >= 0:
+            met[np.uintp(seen)] = column
+            seen += sums[np.uint32(column)] == 0
+            sums[np.uint32(column)] += weight_at(links, entry)
+            column = rows.columns[other, slot] if 0 < slot < WIDTH else -1
+            slot += 1
 
     degree, held, count, hurdle = state.degrees[node], 0, 0, 0.0
     while count < held + _OUTSIDERS:
@@ -184,16 +87,16 @@ def _list_candidates(
         elif not state.pinned[node]:
             most = 0.0
             for index in range(seen):
-                if sums[met[index], 0] > most:
-                    name, most = met[index], sums[met[index], 0]
+                name = choose(sums[met[index]] > most, np.intp(met[index]), name)
+                most = max(most, sums[met[index]])
         if name < 0:
             break
         total = state.totals[name]
         load = degree * max(total - degree * value, 1e-6 * total)
-        weight, odds = sums[name, 0], sums[name, 1] / (constants.rate * load)
+        weight, odds = sums[name], sums[name] / (constants.rate * degree * state.volumes[name])
         cost = state.costs[name] * constants.dispersion + constants.surcharge * degree
-        worth = _gain_bound(weight, odds) - cost
-        sums[name, 0] = 0
+        worth = _gain(weight, odds) - cost
+        sums[name] = 0
         if own:
             held += 1
             hurdle = min(hurdle, worth)
@@ -204,50 +107,61 @@ def _list_candidates(
         notes[_BEST, count] = value
         count += 1
     for index in range(seen):
-        sums[met[index], 0] = sums[met[index], 1] = 0
+        sums[met[index]] = 0
     return held, count
 
 
 @vectorised
 def _fit_trial(
-    notes: Floats, count: int, table: Floats, weights: Floats, steps: int, least: float
+    notes: Floats, count: int, table: Floats, degree: Index, steps: int, least: float
 ) -> float:
     """Take EM steps on the trial row's entries, and return its log-likelihood.
 
-    `table` holds each candidate's theta / rate at the neighbours.
+    For each of `degree` neighbours, `table` holds the candidates' theta / rate and the weight.
     """
-    row, loads, ratios, degree = notes[_TRIAL], notes[_LOAD], table[CANDIDATES], len(weights)
     for step in range(steps + 1):
         for edge in range(degree):
-            ratios[edge] = 1
+            table[_RATIO, edge] = 1
         for candidate in range(count):
-            value = row[candidate]
+            value = notes[_TRIAL, candidate]
             for edge in range(degree if value else 0):
-                ratios[edge] += value * table[candidate, edge]
-        if step == steps:
-            break
-        for edge in range(degree):
-            ratios[edge] = weights[edge] / ratios[edge]
-        for candidate in range(count):
-            if row[candidate]:
-                pull = 0.0
+                table[_RATIO, edge] += value * table[candidate, edge]
+        for candidate in range(count if step < steps else 0):
+            value, pull = notes[_TRIAL, candidate], 0.0
+            if value:
                 for edge in range(degree):
-                    pull += ratios[edge] * table[candidate, edge]
-                row[candidate] = max(row[candidate] * pull, least) / loads[candidate]
+                    pull += table[_WEIGHT, edge] * table[candidate, edge] / table[_RATIO, edge]
+                notes[_TRIAL, candidate] = max(value * pull, least) / notes[_LOAD, candidate]
     total, product = 0.0, 1.0
     for edge in range(degree):
-        total, product = _add_log(total, product, weights[edge], ratios[edge])
+        total, product = add_log(total, product, table[_WEIGHT, edge], table[_RATIO, edge])
     for candidate in range(count):
-        total -= row[candidate] * loads[candidate]
+        total -= notes[_TRIAL, candidate] * notes[_LOAD, candidate]
     return total + math.log(product)
 
 
 @inlined
+def _refit_sole(
+    node: Index, links: Links, rows: Rows, state: State, rate: float, notes: Floats
+) -> None:
+    """Take the EM step of a row that has no community to weigh against its own."""
+    column, pull = state.sole[node], 0.0
+    if len(state.scales):
+        notes[_BEST, 0] = state.scales[column]
+        return
+    for entry in range(links.starts[node], links.ends[node]):
+        shared = state.sole_values[node] * value_at(rows, state, links.others[entry], column)
+        pull += weight_at(links, entry) * shared / (shared + rate)
+    notes[_BEST, 0] = max(pull, _LEAST_SHARE * state.degrees[node]) / notes[_LOAD, 0]
+
+
+@inlined
 def _choose_row(
-    node: int,
+    node: Index,
     held: int,
     count: int,
-    weights: Floats,
+    links: Links,
+    rows: Rows,
     state: State,
     constants: Constants,
     table: Floats,
@@ -255,7 +169,15 @@ def _choose_row(
 ) -> None:
     """Refit the row, then try dropping each community, then each outsider joining or replacing."""
     best, trial, equal = notes[_BEST], notes[_TRIAL], len(state.scales) > 0
-    best_score = -np.inf
+    begin, end = np.intp(links.starts[node]), np.intp(links.ends[node])
+    for entry in range(begin, end):
+        table[_WEIGHT, entry - begin] = weight_at(links, entry)
+    for candidate in range(count):
+        column = np.int32(notes[_NAME, candidate])
+        for entry in range(begin, end):
+            value = value_at(rows, state, links.others[entry], column)
+            table[candidate, entry - begin] = value * (1 / constants.rate)
+    best_score, least = -np.inf, _LEAST_SHARE * state.degrees[node]
     for attempt in range(1 + held + 2 * (count - held)):
         joining, leaving = -1, attempt - 1
         if attempt > held:
@@ -279,8 +201,7 @@ def _choose_row(
                 score -= notes[_COST, candidate]
                 if equal:
                     trial[candidate] = state.scales[np.intp(notes[_NAME, candidate])] / size
-        steps = 0 if equal else 2 if count == 1 else _EM_STEPS
-        score += _fit_trial(notes, count, table, weights, steps, _LEAST_SHARE * state.degrees[node])
+        score += _fit_trial(notes, count, table, end - begin, 0 if equal else _EM_STEPS, least)
         if score > best_score + 1e-9:
             best_score = score
             for candidate in range(count):
@@ -293,7 +214,7 @@ def visit(
     last: int,
     thread: int,
     order: Ints,
-    adjacency: Csr,
+    links: Links,
     rows: Rows,
     state: State,
     constants: Constants,
@@ -302,34 +223,31 @@ def visit(
     at_once: bool,
 ) -> None:
     """Improve the waiting rows `at_once`, or else propose a row for each node of `order`."""
-    indptr, indices, weights = adjacency
     sums, met = scratch[0][thread], scratch[1][thread]
     table, notes = scratch[2][thread], scratch[3][thread]
     for place in range(first, last):
-        node = order[place]
+        node = np.uint32(order[place])
         if at_once:
             if not state.waiting[node]:
                 continue
             state.waiting[node] = False
-        elif place + 4 < last:
-            prefetch(indptr, order[place + 4])
-            ahead = indptr[order[place + 2]]
-            prefetch(indices, ahead)
-            prefetch(indices, ahead + 16)
-            prefetch(weights, ahead)
-            prefetch(weights, ahead + 8)
-            prefetch(weights, ahead + 16)
-            for entry in range(indptr[order[place + 1]], indptr[order[place + 1] + 1]):
-                prefetch(rows.columns, WIDTH * np.intp(indices[entry]))
-                prefetch(rows.values, WIDTH * np.intp(indices[entry]))
-        begin, end, degree = indptr[node], indptr[node + 1], state.degrees[node]
-        held, count = _list_candidates(node, adjacency, rows, state, constants, sums, met, notes)
-        for candidate in range(count):
-            column = np.int32(notes[_NAME, candidate])
-            for entry in range(begin, end):
-                value = _value(rows, np.uint32(indices[entry]), column)
-                table[candidate, entry - begin] = value / constants.rate
-        _choose_row(node, held, count, weights[begin:end], state, constants, table, notes)
+        elif place + 8 < last:
+            soon = np.intp(order[place + 4])
+            prefetch(links.starts, order[place + 8])
+            prefetch_row(links, soon)
+            prefetch(rows.columns, WIDTH * soon)
+            prefetch(rows.values, WIDTH * soon)
+            prefetch(state.degrees, soon)
+            if len(state.sole) > CACHED_NODES:
+                for entry in range(links.starts[order[place + 1]], links.ends[order[place + 1]]):
+                    prefetch(state.sole, links.others[entry])
+                    prefetch(state.sole_values, links.others[entry])
+        held, count = _list_candidates(node, links, rows, state, constants, sums, met, notes)
+        state.contested[node] = count > 1
+        if count == held == 1:
+            _refit_sole(node, links, rows, state, constants.rate, notes)
+        else:
+            _choose_row(node, held, count, links, rows, state, constants, table, notes)
 
         out, size, change = 0 if at_once else place, 0, 0.0
         for slot in range(WIDTH):
@@ -344,26 +262,10 @@ def visit(
                 proposals.columns[out, size] = notes[_NAME, candidate]
                 proposals.values[out, size] = after
                 size += 1
-        if change > _UNSETTLED * degree:
+        if change > _UNSETTLED * state.degrees[node]:
             state.waiting[node] = True
-        for entry in range(begin, end if change > _NOTICED * degree else begin):
-            if not state.waiting[indices[entry]]:
-                state.waiting[indices[entry]] = True
+        if change > _NOTICED * state.degrees[node]:
+            for entry in range(links.starts[node], links.ends[node]):
+                state.waiting[links.others[entry]] = True
         if at_once:
-            _replace_row(rows, state, node, proposals, 0)
-
-
-@compiled
-def tally(rows: Rows, degrees: Floats, totals: Floats, sizes: Floats, counts: Floats) -> float:
-    """Add up H's columns, their members, and the nodes with t entries. Return H's squared norm."""
-    squares = 0.0
-    for node in range(len(degrees)):
-        slot = 0
-        while slot < WIDTH and rows.columns[node, slot] >= 0:
-            value = rows.values[node, slot] * degrees[node]
-            totals[rows.columns[node, slot]] += value
-            sizes[rows.columns[node, slot]] += 1
-            squares += value * value
-            slot += 1
-        counts[slot] += 1
-    return squares
+            replace_row(rows, state, node, proposals, 0)

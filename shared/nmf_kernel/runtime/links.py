@@ -1,0 +1,58 @@
+"""A graph's rows in the form that sweeps read fastest."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Floats, Index, Ints, read_only
+from nmf_kernel.runtime.compiled import inlined, prefetch
+
+#: An array over more nodes than this does not stay in the cache, so neighbours are prefetched.
+CACHED_NODES = 200_000
+
+
+class Links(NamedTuple):
+    """Sparse rows, perhaps with gaps between them.
+
+    Attributes
+    ----------
+    starts, ends, others : unsigned arrays
+        Indexing by an unsigned number skips the test for negative indices.
+    step : int
+        1, or 0 if all weights equal the first, which spares two thirds of the memory traffic.
+    """
+
+    starts: Ints
+    ends: Ints
+    others: Ints
+    weights: Floats
+    step: int
+
+    @classmethod
+    def of(cls, starts: Ints, ends: Ints, others: Ints, weights: Floats, step: int = 1) -> "Links":
+        """Give the arrays the one type that kernels are compiled for."""
+        starts, ends, others = (read_only(a, np.int32).view("u4") for a in (starts, ends, others))
+        return cls(starts, ends, others, read_only(weights, np.float64), step)
+
+    @classmethod
+    def of_matrix(cls, matrix: sparse.csr_array, *, weighted: bool = True) -> "Links":
+        """Return a view of the rows of `matrix`."""
+        indptr = matrix.indptr
+        return cls.of(indptr[:-1], indptr[1:], matrix.indices, matrix.data, int(weighted))
+
+
+@inlined
+def weight_at(links: Links, entry: int) -> float:
+    """Return the weight of an entry."""
+    return links.weights[np.uintp(entry) * np.uintp(links.step)]
+
+
+@inlined
+def prefetch_row(links: Links, row: Index) -> None:
+    """Ask for the beginning of a row that will be read soon."""
+    start = np.intp(links.starts[row])
+    prefetch(links.others, start)
+    prefetch(links.others, start + 16)
+    for offset in range(0, 24, 8):
+        prefetch(links.weights, (start + offset) * links.step)

@@ -1,0 +1,152 @@
+"""The compiled bookkeeping of a Poisson fit, whose rows hold theta = H / d.
+
+In that form a step on one row needs no neighbour's degree.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nmf_kernel.arrays import Bools, Floats, Index, Ints
+from nmf_kernel.runtime.compiled import choose, compiled, inlined
+from nmf_kernel.runtime.links import Links, weight_at
+from nmf_kernel.solvers.rows.factor import Rows
+
+#: The most communities that one node is in.
+WIDTH = 4
+
+
+class State(NamedTuple):
+    """What a step reads besides the rows.
+
+    Attributes
+    ----------
+    degrees, pinned, waiting : arrays by node
+    contested : array by node
+        Whether its last visit weighed more than one community.
+    sole, sole_values : arrays by node
+        The column and value of a row with one entry, and else -1. Most rows have one, and these
+        arrays stay in the cache where the rows would not.
+    totals, volumes, costs : arrays by community
+        H's column sum, its members' degrees, and the nats that a membership costs.
+    scales : array by community
+        Empty if shares are free. Otherwise a node with t communities has theta = scale / t.
+    count_costs : array
+        The nats that it costs to have t memberships.
+    """
+
+    degrees: Floats
+    pinned: Bools
+    waiting: Bools
+    contested: Bools
+    sole: Ints
+    sole_values: Floats
+    totals: Floats
+    volumes: Floats
+    costs: Floats
+    scales: Floats
+    count_costs: Floats
+
+
+@inlined
+def add_log(total: float, product: float, weight: float, ratio: float) -> tuple[float, float]:
+    """Add weight * ln(ratio) to total + ln(product), with no logarithm for a unit weight."""
+    if weight != 1:
+        return total + weight * math.log(ratio), product
+    if product > 1e200:
+        return total + math.log(product), ratio
+    return total, product * ratio
+
+
+@inlined
+def value_at(rows: Rows, state: State, node: Index, column: Index) -> float:
+    """Return theta at a node and column."""
+    if state.sole[node] >= 0:
+        return choose(state.sole[node] == column, state.sole_values[node], 0.0)
+    value = 0.0
+    for slot in range(WIDTH):
+        value += choose(rows.columns[node, slot] == column, rows.values[node, slot], 0.0)
+    return value
+
+
+@compiled
+def measure(
+    first: int,
+    last: int,
+    _thread: int,
+    links: Links,
+    rows: Rows,
+    state: State,
+    rate: float,
+    logs: Floats,
+    unexplained: Floats,
+) -> None:
+    """Sum A ln(mu / background), and the background's share of A, over each row's lower edges.
+
+    An item is two rows from opposite ends, so that items have equal work.
+    """
+    n = len(logs)
+    for item in range(2 * first, min(2 * last, n)):
+        node = np.uint32(n - 1 - item // 2 if item % 2 else item // 2)
+        column, odds = state.sole[node], state.sole_values[node] / rate
+        total, product, background = 0.0, 1.0, 0.0
+        for entry in range(links.starts[node], links.ends[node]):
+            other, ratio = links.others[entry], 1.0
+            if other > node:
+                break
+            if column >= 0:
+                ratio += odds * value_at(rows, state, other, column)
+            else:
+                for slot in range(WIDTH):
+                    if rows.columns[node, slot] < 0:
+                        break
+                    shared = value_at(rows, state, other, rows.columns[node, slot])
+                    ratio += rows.values[node, slot] * shared / rate
+            total, product = add_log(total, product, weight_at(links, entry), ratio)
+            background += weight_at(links, entry) / ratio
+        logs[node], unexplained[node] = total + math.log(product), background
+
+
+@inlined
+def _note_sole(rows: Rows, state: State, node: Index) -> None:
+    state.sole[node] = rows.columns[node, 0] if rows.columns[node, 1] < 0 else -1
+    state.sole_values[node] = rows.values[node, 0]
+
+
+@inlined
+def replace_row(rows: Rows, state: State, node: Index, proposals: Rows, place: int) -> None:
+    """Give `node` the proposed row at `place`, and keep the column sums true."""
+    for slot in range(WIDTH):
+        if rows.columns[node, slot] >= 0:
+            state.totals[rows.columns[node, slot]] -= rows.values[node, slot] * state.degrees[node]
+        column, value = proposals.columns[place, slot], proposals.values[place, slot]
+        rows.columns[node, slot], rows.values[node, slot] = column, value
+        if column >= 0:
+            state.totals[column] += value * state.degrees[node]
+    _note_sole(rows, state, node)
+
+
+@compiled
+def commit(due: Ints, rows: Rows, state: State, proposals: Rows) -> None:
+    """Give the nodes of a round their proposed rows."""
+    for place in range(len(due)):
+        replace_row(rows, state, due[place], proposals, place)
+
+
+@compiled
+def tally(rows: Rows, state: State, sizes: Floats, row_lengths: Floats) -> float:
+    """Add up the columns, their members, and the rows of each length. Return H's squared norm."""
+    squares = 0.0
+    for node in range(len(state.degrees)):
+        slot, degree = 0, state.degrees[node]
+        while slot < WIDTH and rows.columns[node, slot] >= 0:
+            column, value = rows.columns[node, slot], rows.values[node, slot] * degree
+            state.totals[column] += value
+            state.volumes[column] += degree
+            sizes[column] += 1
+            squares += value * value
+            slot += 1
+        row_lengths[slot] += 1
+        _note_sole(rows, state, node)
+    return squares
