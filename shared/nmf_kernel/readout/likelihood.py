@@ -11,7 +11,11 @@ from nmf_kernel.solvers.rows.factor import start_rows, to_csr
 from nmf_kernel.solvers.rows.poisson_rows import Counts, PoissonRows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH
 
-_SWEEPS = 4
+_MAX_SWEEPS = 12
+#: The background and the scale are refitted before this many sweeps; later ones hardly change it.
+_BACKGROUND_SWEEPS = 2
+#: A sweep that changes the number of further memberships by this share at most is the last.
+_SETTLED = 0.02
 #: A node begins in the communities that have this share of its strongest.
 _FIRST_SHARE = 0.2
 
@@ -38,11 +42,23 @@ def likelihood_cover(
     fitted = PoissonRows(Counts(graph, workers), shares, k, free, workers, np.random.default_rng(0))
     fitted.state = fitted.state._replace(scales=fitted.scales)
     orderings = np.log(np.arange(1, WIDTH + 1)).cumsum()
-    for sweep in range(_SWEEPS):
-        fitted.loss()
-        fitted.refit_background()
-        rarity = -np.log1p(fitted.row_lengths[1:]) if sweep else 0
-        fitted.state.count_costs[1:] = rarity - orderings
+    fitted.state.count_costs[1:] = -orderings
+    for sweep in range(_MAX_SWEEPS):
+        if sweep < _BACKGROUND_SWEEPS:
+            fitted.loss()
+            fitted.refit_background()
+            fitted.refit_scale()
+        overlaps = fitted.sizes.sum() - fitted.row_lengths[1:].sum()
+        fitted.sweep()
+        fitted.tally()
+        change = fitted.sizes.sum() - fitted.row_lengths[1:].sum() - overlaps
+        if sweep and abs(change) <= _SETTLED * max(overlaps, graph.n / 100):
+            break
+        # Rarity is left out of the first sweep, or overlap could never begin.
+        fitted.state.count_costs[1:] = -np.log1p(fitted.row_lengths[1:]) - orderings
         fitted.state.waiting[:] |= fitted.state.contested
-        fitted.sweep(surcharge=0.0)
+    # Where one other community suits a node a little better than its label, that is no overlap.
+    columns = fitted.rows.columns
+    np.copyto(columns[:, 0], labels, where=(columns[:, 1] < 0) & (labels < k), casting="unsafe")
+    fitted.rows.values[:] = 1
     return to_csr(fitted.rows, k).astype(np.bool_)

@@ -13,7 +13,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels release the interpreter and run on `Workers`: Numba's own thread pools do not survive
 # a fork or two calling threads. Callers allocate, so kernels need no reference counting, which
 # would cost an atomic operation per array and call, and much of the time to compile.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -35,7 +40,8 @@ def vectorised(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it."""
-    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 @intrinsic

@@ -58,8 +58,9 @@ def move_groups(
 ) -> int:
     """Improve `labels`, whose communities have `sums`, in place. Return the number of moves.
 
-    The first sweep visits the `waiting` groups, or all. One that moves no more than a `share` of the groups is the last.
-    No move joins a cannot-link or two known labels, nor with `keep_all` empties a community.
+    The first sweep visits the `waiting` groups, or all. One that moves no more than a `share` of
+    them is the last. No move joins a cannot-link or two known labels, nor with `keep_all` empties
+    a community.
     """
     n, k = groups.n, len(sums)
     tallies = sums.copy(), sums[:, VOLUME].copy(), np.bincount(labels, minlength=k).astype(np.int32)

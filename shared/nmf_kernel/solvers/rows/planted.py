@@ -58,6 +58,23 @@ class Densities(NamedTuple):
         return min(self.outer, self.resolution)
 
 
+def divided_components(graph: Graph, labels: Ints) -> Graph:
+    """Return `graph` without the edges of components that `labels` leave whole, unless all are.
+
+    Nothing is left to decide there, and many small ones would inflate the inner density.
+    """
+    components = graph.components
+    some_label = np.empty(components.max() + 1, labels.dtype)
+    some_label[components] = labels
+    divided = (np.bincount(components, labels != some_label[components]) > 0)[components]
+    if not divided.any() or divided[graph.linked].all():
+        return graph
+    adjacency = graph.adjacency.copy()
+    adjacency.data *= np.repeat(divided, np.diff(adjacency.indptr))
+    adjacency.eliminate_zeros()
+    return Graph(graph.nodes, adjacency)
+
+
 class Layer:
     """A graph with positive weights, or none, on which partitions are measured.
 

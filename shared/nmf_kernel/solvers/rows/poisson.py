@@ -2,10 +2,12 @@
 
     A_ij ~ Poisson(mu_ij),    mu_ij = sum_c H_ic H_jc + eps d_i d_j / 2m
 
-    J = sum_{i<j} (mu_ij - A_ij ln mu_ij) / phi  +  sum_{H_ic > 0} (ln(N / n_c) + s d_i / phi)
+    J = sum_{i<j} (mu_ij - A_ij ln mu_ij) / phi  +  sum_c n_c ln(N / n_c)  +  s sum_i (t_i - 1) d_i / phi
 
-The second sum is the cost of memberships, of which community c has n_c out of N. Without it every
-stray edge would buy one.
+Of the N non-zero entries of H, community c has n_c and node i has t_i. The second term is what it
+costs to name them: without it every stray edge would buy a membership. The third asks that a
+further membership explain a real part of a node's edges, which on a dense graph mere significance
+does not ensure. A holds the weights as counts, of which phi make one observation.
 """
 
 import numpy as np
@@ -42,15 +44,16 @@ class PoissonModel:
         pinned = np.zeros(graph.n, np.bool_) if start.pinned is None else start.pinned >= 0
         shares = start_rows(start, WIDTH)
         fitted = PoissonRows(counts, shares, start.k, pinned, self.problem.workers, rng)
-        trace = Trace(
-            self.problem, max_iter=100, tol=float(np.clip(graph.adjacency.nnz * 1.5e-8, 3e-5, 3e-2))
-        )
+        # The last per cent of the objective moves few labels, which only a small graph can afford.
+        trace = Trace(self.problem, max_iter=100, tol=min(max(self.matrix.nnz / 7e7, 3e-5), 3e-2))
         going = trace.record(self._objective(fitted))
         if not start.informed:
             _explore(fitted)
-        while going and fitted.state.waiting.any():
+        while going:
+            if not fitted.state.waiting.any():
+                fitted.wake_all()
             fitted.refit_background()
-            fitted.sweep(self.sparsity)
+            fitted.sweep(self.sparsity, slack=min(10 * trace.tol**0.5, 0.1))
             going = trace.record(self._objective(fitted))
         H = to_csr(fitted.rows, start.k)
         H.data *= graph.degrees[entry_rows(H)]
@@ -72,6 +75,6 @@ def _explore(fitted: PoissonRows) -> None:
     """Let structure emerge from noise, which as it is could pay for no membership."""
     fitted.state.costs[:] = 0
     for _ in range(_FREE_SWEEPS):
-        fitted.sweep(0.0)
+        fitted.sweep()
         fitted.wake_all()
     fitted.loss()

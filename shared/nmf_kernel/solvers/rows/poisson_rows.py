@@ -97,14 +97,21 @@ class PoissonRows:
         """Take an EM step for eps after `loss`. It stays worth a fraction of an edge at least."""
         self.rate = max(self._unexplained, 0.1 * self.counts.dispersion) / self.counts.pairs
 
+    def refit_scale(self) -> None:
+        """After `loss`, scale H to expect the weight that the background leaves to it."""
+        explained = max(self.counts.volume - 2 * self._unexplained, 1e-6 * self.counts.volume)
+        factor = np.sqrt(explained / np.square(self.state.totals).sum())
+        for array in self.scales, self.rows.values, self.state.sole_values, self.state.totals:
+            array *= factor
+
     def wake_all(self) -> None:
         """Have the next sweep visit every row."""
         self.state.waiting[:] = self.counts.graph.linked
 
-    def sweep(self, surcharge: float) -> None:
+    def sweep(self, surcharge: float = 0.0, slack: float = 0.1) -> None:
         """Visit each waiting row once."""
         state, n = self.state, len(self._order)
-        constants = Constants(self.rate, self.counts.dispersion, surcharge)
+        constants = Constants(self.rate, self.counts.dispersion, float(surcharge), slack)
         shared = self.links, self.rows, state, constants, self._scratch, self._proposals
         degree = self.entries / n
         if self._rounds is None or np.count_nonzero(state.waiting) * degree <= _ROUND_WORK:

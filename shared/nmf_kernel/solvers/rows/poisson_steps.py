@@ -15,8 +15,8 @@ from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, add_log, replace
 _OUTSIDERS = 3
 CANDIDATES = WIDTH + _OUTSIDERS
 _EM_STEPS = 2
-#: A row that changes by more than these shares of its degree is visited again, or its neighbours.
-_UNSETTLED, _NOTICED = 0.1, 0.5
+#: A row that changes by this many times the slack wakes its neighbours too.
+_NOTICED = 5
 #: The least expected weight of a membership, as a share of the node's degree.
 _LEAST_SHARE = 1e-6
 #: The rows of a thread's notes on a node's candidates: the community, the weight that a unit of
@@ -27,11 +27,15 @@ _WEIGHT, _RATIO = CANDIDATES, CANDIDATES + 1
 
 
 class Constants(NamedTuple):
-    """eps / 2m, the weight of one observation, and the cost per degree of a further membership."""
+    """What stays fixed during a sweep."""
 
+    #: eps / 2m
     rate: float
     dispersion: float
+    #: The cost of a further membership, per unit of degree.
     surcharge: float
+    #: A row that changes by more than this share of its degree is visited again.
+    slack: float
 
 
 def make_scratch(threads: int, k: int, longest_row: int) -> tuple[Floats, Ints, Floats, Floats]:
@@ -262,9 +266,9 @@ def visit(
                 proposals.columns[out, size] = notes[_NAME, candidate]
                 proposals.values[out, size] = after
                 size += 1
-        if change > _UNSETTLED * state.degrees[node]:
+        if change > constants.slack * state.degrees[node]:
             state.waiting[node] = True
-        if change > _NOTICED * state.degrees[node]:
+        if change > _NOTICED * constants.slack * state.degrees[node]:
             for entry in range(links.starts[node], links.ends[node]):
                 state.waiting[links.others[entry]] = True
         if at_once:

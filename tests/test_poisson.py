@@ -1,0 +1,83 @@
+"""The default model against its literal formulas, and its likelihood cover."""
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.special import xlogy
+
+import nmf_kernel
+from nmf_kernel import generators, metrics
+
+KARATE = nx.to_numpy_array(nx.karate_club_graph(), weight=None)
+LES_MISERABLES = nx.to_numpy_array(nx.les_miserables_graph())
+
+
+def counts_of(A):
+    counts = np.log2(1 + A / np.median(A[A > 0]))
+    d = counts.sum(axis=1)
+    off = ~np.eye(len(A), dtype=bool)
+    residual = (counts - np.outer(d, d) / (d.sum() - d @ d / d.sum()))[off]
+    return counts, d, min(residual @ residual, (counts**2).sum()) / d.sum()
+
+
+def means_of(fit, d):
+    H = fit.factors["H"].toarray()
+    return H, H @ H.T + fit.factors["eps"] * np.outer(d, d) / d.sum()
+
+
+@pytest.mark.parametrize("A", [KARATE, LES_MISERABLES], ids=["unweighted", "weighted"])
+@pytest.mark.parametrize("sparsity", [0, 0.15])
+def test_objective_is_the_documented_formula_and_never_rises(A, sparsity):
+    fit = nmf_kernel.fit(A, 3, sparsity=sparsity, seed=0)
+    counts, d, phi = counts_of(A)
+    H, mean = means_of(fit, d)
+    loss = np.triu(mean - xlogy(counts, mean), 1).sum()
+    sizes, further = (H > 0).sum(axis=0), (H > 0).sum(axis=1) - 1
+    literal = (loss + sparsity * further @ d) / phi + sizes @ np.log(sizes.sum() / sizes)
+    assert fit.objective[-1] == pytest.approx(literal, rel=1e-6)
+    assert np.all(np.diff(fit.objective) <= 1e-9)
+    assert fit.objective[-1] < fit.objective[0]
+
+
+def test_gradient_vanishes_on_the_support_at_a_tight_tolerance():
+    fit = nmf_kernel.fit(LES_MISERABLES, 4, tol=1e-12, max_iter=5000, seed=0)
+    counts, d, _ = counts_of(LES_MISERABLES)
+    H, mean = means_of(fit, d)
+    slopes = 1 - counts / mean
+    np.fill_diagonal(slopes, 0)
+    assert np.abs(H * (slopes @ H) / d[:, None]).max() < 1e-4
+    assert abs(d @ slopes @ d) / d.sum() ** 2 < 1e-4
+
+
+def test_sweeps_in_rounds_descend_and_ignore_the_thread_count():
+    A, truth = generators.planted_partition(15_000, mean_degree=30, mu=0.6, seed=0)
+    one, three = (nmf_kernel.fit(A, tol=1e-5, n_jobs=n_jobs, seed=0) for n_jobs in (1, 3))
+    assert np.all(np.diff(one.objective) < 0)
+    assert np.array_equal(one.objective, three.objective)
+    assert np.array_equal(one.labels, three.labels)
+    assert one.cover() == three.cover()
+    assert metrics.best_match_f1(one, truth) > 0.98
+
+
+def test_sparsity_sets_how_soft_the_rows_are():
+    soft, default, hard = (
+        nmf_kernel.fit(LES_MISERABLES, 5, sparsity=s, seed=0).membership.nnz for s in (0, 0.15, 9)
+    )
+    assert soft > default > hard == len(LES_MISERABLES)
+
+
+@pytest.mark.parametrize(("share", "memberships", "least"), [(0.3, 2, 0.99), (0.5, 3, 0.93)])
+def test_planted_overlap_gives_soft_rows_and_is_recovered(share, memberships, least):
+    A, truth = generators.planted_cover(5000, overlapping=share, memberships=memberships, seed=0)
+    fit = nmf_kernel.fit(A, seed=0)
+    overlaps = np.bincount([node for community in truth for node in community]) > 1
+    peaks = fit.membership.max(axis=1).toarray().ravel()
+    assert peaks[overlaps].mean() < 0.65
+    assert peaks[~overlaps].mean() > 0.98
+    assert metrics.overlapping_nmi(fit.cover(), truth) >= least
+
+
+@pytest.mark.parametrize("mu", [0.1, 0.3, 0.6])
+def test_no_overlap_is_found_where_none_is_planted(mu):
+    A, _ = generators.planted_partition(5000, mu=mu, seed=0)
+    assert sum(map(len, nmf_kernel.fit(A, seed=0).cover())) < 5050

@@ -1,0 +1,128 @@
+"""The start, the choice of k, and the options that steer them."""
+
+import math
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.special import xlogy
+
+import nmf_kernel
+import nx_nmf
+from nmf_kernel import generators, metrics
+from nmf_kernel.graph.matrix import graph_from_matrix
+from nmf_kernel.method import all_methods
+from nmf_kernel.runtime import progress
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.levels import partition_length
+
+KARATE = nx.karate_club_graph()
+LES_MISERABLES = nx.les_miserables_graph()
+
+
+def test_description_length_is_the_documented_formula():
+    A = nx.to_numpy_array(KARATE, weight=None)
+    labels = np.array([0] * 14 + [1] * 14 + [2] * 6, np.int32)
+    n, k, d, m = len(A), 3, A.sum(axis=1), A.sum() / 2
+    pairs = np.outer(d, d) - np.diag(d**2)
+    null = 2 * m * pairs / pairs.sum()
+    phi = ((A - null) ** 2).sum() / (2 * m)
+    blocks = [np.ix_(labels == c, labels == c) for c in range(k)]
+    e, x = (np.array([matrix[block].sum() / 2 for block in blocks]) for matrix in (A, null))
+    evidence = xlogy(e, e / x).sum() + (m - e.sum()) * math.log((m - e.sum()) / (m - x.sum()))
+    labelings = math.factorial(n) / math.prod(map(math.factorial, np.bincount(labels).tolist()))
+    inside = e.sum() / phi
+    splits = math.lgamma(k + inside) - math.lgamma(k) - math.lgamma(inside + 1)
+    literal = math.log(labelings * math.comb(n - 1, k - 1) / math.factorial(k)) + splits
+    found = partition_length(graph_from_matrix(A), labels, Workers())
+    assert found == pytest.approx(literal - evidence / phi)
+
+
+def test_communities_of_very_different_sizes_are_found_together():
+    A, truth = generators.planted_partition(12_000, mu=0.4, sizes=(15, 3000), seed=1)
+    assert metrics.best_match_f1(nmf_kernel.fit(A, seed=0), truth) > 0.97
+
+
+@pytest.mark.parametrize("G", [KARATE, LES_MISERABLES, nx.davis_southern_women_graph()])
+def test_the_seed_hardly_matters_on_a_small_graph(G):
+    first, *others = (nx_nmf.fit(G, seed=seed) for seed in range(12))
+    assert np.mean([metrics.ari(first, other) for other in others]) > 0.95
+
+
+def test_other_components_do_not_change_a_components_communities():
+    crowd = nx.disjoint_union_all([nx.ring_of_cliques(8, 5), *[nx.complete_graph(3)] * 500])
+    assert sorted(map(len, nx_nmf.nmf_communities(crowd, seed=0))) == [3] * 500 + [5] * 8
+
+
+def test_tiny_components_do_not_use_up_k():
+    G = nx.planted_partition_graph(4, 50, 0.3, 0.02, seed=0)
+    crowd = nx.disjoint_union_all([G, *[nx.path_graph(2)] * 300])
+    found = nx_nmf.nmf_communities(crowd, 4, seed=0)
+    assert len(found) == 4
+    assert metrics.nmi(found, G.graph["partition"], nodes=G) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("method", [name for name, m in all_methods().items() if not m.prunes])
+def test_k_is_met_exactly_even_where_the_graph_has_no_such_parts(method):
+    options = {"features": np.eye(9)} if method == "joint" else {}
+    lone = nx.empty_graph(1)
+    for G, k in (nx.complete_graph(8), 3), (nx.star_graph(7), 4), (nx.path_graph(8), 8):
+        fit = nx_nmf.fit(nx.disjoint_union(G, lone), k, method=method, seed=0, **options)
+        assert fit.k == fit.factors["H"].shape[1] == len(set(fit.labels[:8])) == k
+        assert np.array_equal(fit.membership[:8].toarray().max(axis=0) > 0, [True] * k)
+
+
+@pytest.mark.parametrize("method", ["poisson", "snmf", "ncnmf", "rwmf"])
+def test_resolution_moves_between_the_levels_of_a_hierarchy(method):
+    fits = [
+        nx_nmf.fit(LES_MISERABLES, method=method, resolution=resolution, seed=0)
+        for resolution in (0.1, 1, 2, 4, 8)
+    ]
+    counts = [fit.k for fit in fits]
+    assert counts == sorted(counts)
+    assert counts[0] < counts[1] < counts[2] < counts[4]
+
+
+def test_resolution_and_k_exclude_each_other():
+    with pytest.raises(ValueError, match="k and resolution"):
+        nx_nmf.fit(KARATE, 2, resolution=2)
+
+
+def test_restarts_keep_the_lowest_objective_on_any_threads():
+    one, many, threaded = (
+        nx_nmf.fit(LES_MISERABLES, 6, init="random", n_init=n_init, n_jobs=n_jobs, seed=0)
+        for n_init, n_jobs in [(1, 1), (8, 1), (8, 2)]
+    )
+    assert many.objective[-1] < one.objective[-1]
+    assert np.array_equal(many.labels, threaded.labels)
+
+
+@pytest.mark.parametrize("init", ["random", "nndsvd"])
+@pytest.mark.parametrize("k", [None, 4])
+def test_other_starts_find_planted_groups(init, k):
+    G = nx.planted_partition_graph(4, 40, 0.3, 0.02, seed=0)
+    fit = nx_nmf.fit(G, k, init=init, n_init=3, seed=0)
+    assert metrics.nmi(fit, G.graph["partition"]) > 0.95
+
+
+def test_given_communities_are_completed_and_split_as_needed():
+    G = nx.disjoint_union(nx.ring_of_cliques(3, 6), nx.complete_graph(4))
+    cliques = [set(range(first, first + 6)) for first in (0, 6, 12)] + [set(range(18, 22))]
+    assert nx_nmf.nmf_communities(G, init=[{0, 1, 2}, {6, 7, 8}, {12, 13, 14}], seed=0) == cliques
+    assert nx_nmf.fit(G, 3, init=[set(G)], seed=0).k == 3
+    with pytest.raises(ValueError, match="init has 4 communities, but k=2"):
+        nx_nmf.fit(G, 2, init=cliques)
+
+
+@pytest.mark.parametrize(
+    ("show", "terminal", "delay", "shown"),
+    [(True, False, 99, True), (None, True, 0, True), (None, True, 99, False),
+     (None, False, 0, False), (False, True, 0, False)],
+)  # fmt: skip
+def test_a_bar_shows_for_a_long_fit_on_a_terminal(
+    show, terminal, delay, shown, capsys, monkeypatch
+):
+    monkeypatch.setattr(progress, "DELAY", delay)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
+    nx_nmf.fit(KARATE, progress=show, seed=0)
+    assert ("steps" in capsys.readouterr().err) == shown
