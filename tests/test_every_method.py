@@ -200,6 +200,10 @@ def graphs(draw):
     seed=st.integers(0, 2**32),
 )
 def test_any_graph_gives_a_valid_answer_on_which_the_hosts_agree(method, G, k, overlap, init, seed):
+    if all_methods()[method].uses_signs:
+        G = G.copy()
+        for u, v, attributes in G.edges(data=True):
+            attributes["weight"] *= 1 if (u + v) % 3 else -1
     note(f"{type(G).__name__} of {list(G)}: {G.edges(data='weight')}")
     linked = {end for u, v, w in G.edges(data="weight") if w and u != v for end in (u, v)}
     k = min(k, len(linked)) if k and linked else None
