@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nmf_kernel.method import Method
-from nmf_kernel.problem import Model, Problem
+from nmf_kernel.problem import Model, Problem, Start, StopReason
 from nmf_kernel.readout.rules import density_threshold
 from nmf_kernel.similarity import data_matrix, sparse_matrix
 from nmf_kernel.solvers.dense import (
@@ -13,8 +13,11 @@ from nmf_kernel.solvers.dense import (
     Bernoulli,
     DenseModel,
     Divergence,
+    Factors,
     SquaredError,
 )
+from nmf_kernel.solvers.dense.model import is_rough
+from nmf_kernel.solvers.stopping import Trace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +29,25 @@ class LeastSquaresNMF(Method):
     uses_direction = True
 
     def model(self, problem: Problem) -> Model:
-        return DenseModel(problem, SquaredError(data_matrix(problem, directed=True), TWO_FACTOR))
+        return _TiedFirst(problem, SquaredError(data_matrix(problem, directed=True), TWO_FACTOR))
+
+
+class _TiedFirst(DenseModel):
+    """Refines given communities of a symmetric matrix with W = H before it lets them differ.
+
+    Alternating steps would tip a path or a tree into halves of odd and even nodes.
+    """
+
+    def descend(self, factors: Factors, start: Start, trace: Trace) -> Factors:
+        if is_rough(start) or self.data.transposed is not self.data:
+            return super().descend(factors, start, trace)
+        symmetric = DenseModel(self.problem, SquaredError(self.matrix, SYMMETRIC))
+        factors = symmetric.descend(factors, start, trace)
+        factors = factors.replace({"W": factors["H"]})
+        if len(trace.objective) > trace.max_iter:
+            return factors
+        trace.stop_reason = StopReason.STATIONARY
+        return super().descend(factors, start, trace)
 
 
 @dataclass(frozen=True, kw_only=True)

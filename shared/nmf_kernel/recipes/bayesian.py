@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nmf_kernel.arrays import Ints
 from nmf_kernel.method import parameter
 from nmf_kernel.problem import Model, Problem, Solution, Start
 from nmf_kernel.recipes._parts import Adapted, diagonal, loops
@@ -17,6 +16,7 @@ from nmf_kernel.solvers.dense import (
     Relevance,
     SquaredError,
 )
+from nmf_kernel.solvers.dense.model import is_rough
 from nmf_kernel.solvers.dense.terms import divide
 
 #: A column's prior counts the nodes of this many typical communities. Counting all nodes prunes
@@ -50,25 +50,22 @@ class BayesianNMF(Adapted):
     b: float | None = parameter(None, low=1e-9, high=1e9)
 
     def model(self, problem: Problem) -> Model:
-        matrix, warm_up = sparse_matrix(problem, directed=True), None
+        matrix = sparse_matrix(problem, directed=True)
         if self.published:
             matrix = matrix + diagonal(matrix.sum(axis=1))
             matrix, nodes = matrix / (matrix.max() or 1), float(problem.graph.n)
         else:
             matrix = matrix + loops(problem.graph)
-            sizes = self._natural_sizes(problem)
-            nodes = min(_SIZES_COUNTED * float(np.median(sizes)), problem.graph.n)
-            # Given columns to spare, the squared error would harden them into halves of groups.
-            if (problem.k or 0) <= len(sizes):
-                warm_up = _Reseating(problem, SquaredError(matrix, SYMMETRIC))
+            nodes = min(_SIZES_COUNTED * self._typical_size(problem), problem.graph.n)
         relevance = Relevance(nodes + self.a - 1, self.setting(self.b, 0.5, 2.0))
-        return DenseModel(problem, Divergence(matrix, TWO_FACTOR), relevance, warm_up=warm_up)
+        kind = DenseModel if self.published else _TwoWays
+        return kind(problem, Divergence(matrix, TWO_FACTOR), relevance)
 
-    def _natural_sizes(self, problem: Problem) -> Ints:
-        """The sizes of the multilevel communities, the same for every restart."""
+    def _typical_size(self, problem: Problem) -> float:
+        """The median size of the multilevel communities, the same for every restart."""
         free = replace(problem, k=None, constraints=None)
         labels = self.start(free, np.random.default_rng(0)).labels
-        return np.bincount(labels[labels >= 0])
+        return float(np.median(np.bincount(labels[labels >= 0])))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +75,21 @@ class InitialisedBayesianNMF(BayesianNMF):
     name = "ibnmf"
     source = "Tang, Xu, Feng and Yang (2014)"
     default_init = "nndsvd"
+
+
+class _TwoWays(DenseModel):
+    """Fits a rough start both as it is and after a squared-error fit, and keeps the better.
+
+    The first way prunes spare columns better, and the second tells small communities apart.
+    """
+
+    def solve(self, start: Start, rng: np.random.Generator) -> Solution:
+        direct = super().solve(start, rng)
+        if not is_rough(start):
+            return direct
+        first = _Reseating(self.problem, SquaredError(self.matrix, SYMMETRIC)).solve(start, rng)
+        warmed = super().solve(Start(first.strengths, pinned=start.pinned), rng)
+        return min(direct, warmed, key=lambda solution: solution.objective[-1])
 
 
 class _Reseating(DenseModel):

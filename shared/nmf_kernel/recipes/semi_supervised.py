@@ -124,19 +124,27 @@ class LinkRegularisedLSE(_LinkRegularised):
     lam : float
         The weight of the must-links.
     published : bool
-        If True, each must-link counts 1, however many a node has.
+        If True, X has no loops, and each must-link counts 1 however many a node has.
     """
 
     name = "g_lse"
 
     def model(self, problem: Problem) -> Model:
-        loss = SquaredError(data_matrix(problem, directed=True), TWO_FACTOR)
+        loss = SquaredError(self.data(problem), TWO_FACTOR)
         return self.joined(problem, loss, Laplacian(self.links(problem), self.lam, unit_basis=True))
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinkRegularisedKL(_LinkRegularised):
-    """KL(X, W H') + lam <H, L log H>, with the parameters of `g_lse`."""
+    """KL(X, W H') + lam <H, L log H>, with L the Laplacian of the must-links.
+
+    Parameters
+    ----------
+    lam : float
+        The weight of the must-links.
+    published : bool
+        If True, each must-link counts 1 however many a node has.
+    """
 
     name = "g_kl"
     cost = "O(mk)"

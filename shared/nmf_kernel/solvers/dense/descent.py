@@ -107,7 +107,8 @@ class Descent:
 
     def run(self, trace: Trace) -> Factors:
         """Descend until `trace` says stop or no step helps, and return the best factors."""
-        trace.record(self.value)
+        if not len(trace.objective):
+            trace.record(self.value)
         earlier = None
         while any([self._step(letter) for letter in self.blocks]):  # noqa: C419 (all must step)
             reached = self.factors.arrays

@@ -27,6 +27,11 @@ _NEGLIGIBLE = 1e-4
 _COPIES_PER_FACTOR, _COPIES_PER_TERM = 4, 4
 
 
+def is_rough(start: Start) -> bool:
+    """Whether `start` is noise or NNDSVD, which come as dense arrays, and not communities."""
+    return not start.informed or isinstance(start.membership, np.ndarray)
+
+
 class DenseModel:
     """Minimises a sum of terms over dense non-negative factors, of which H is n x k.
 
@@ -64,34 +69,36 @@ class DenseModel:
         self.strengths = strengths or (itemgetter("H") if self._on_simplex else terms[0].strengths)
         self.warm_up, self.reported = warm_up, reported
         self.max_iter, self.tol = max_iter, tol
-        self._data: Operand | None = getattr(terms[0], "data", None)
+        self.data: Operand = getattr(terms[0], "data", None) or Operand(problem.graph.adjacency)
 
     @property
     def matrix(self) -> "DataMatrix":
         """The main loss's matrix; the adjacency if it has none."""
-        return self.problem.graph.adjacency if self._data is None else self._data.matrix
+        return self.data.matrix
 
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
         """Fit the factors from `start`."""
         self._require_memory(start.k)
-        rough = not start.informed or isinstance(start.membership, np.ndarray)
-        if self.warm_up is not None and rough:
+        if self.warm_up is not None and is_rough(start):
             start = Start(self.warm_up.solve(start, rng).strengths, pinned=start.pinned)
         trace = Trace(self.problem, max_iter=self.max_iter, tol=self.tol)
         with single_threaded_blas():
-            factors = self.begin(start, rng)
-            pins = {
-                letter: start.pinned
-                for letter, factor in factors.arrays.items()
-                if start.pinned is not None and letter in ("W", "H")
-                if len(factor) == len(start.pinned)
-            }
-            factors = Descent(self.terms, factors, self.feasible, pins).run(trace)
+            factors = self.descend(self.begin(start, rng), start, trace)
             strengths = self._read(factors, start)
             for term in self.terms:
                 factors = factors.replace(term.finish(factors))
         reported = {letter: factors[letter] for letter in self.reported if letter in factors.arrays}
         return Solution(dict(reported), strengths, trace.objective, trace.stop_reason)
+
+    def descend(self, factors: Factors, start: Start, trace: Trace) -> Factors:
+        """Return the best factors that a descent from `factors` finds within `start`'s pins."""
+        pins = {
+            letter: start.pinned
+            for letter, factor in factors.arrays.items()
+            if start.pinned is not None and letter in ("W", "H")
+            if len(factor) == len(start.pinned)
+        }
+        return Descent(self.terms, factors, self.feasible, pins).run(trace)
 
     def begin(self, start: Start, rng: np.random.Generator) -> Factors:
         """Return the factors that `start` suggests, in the scale of the data."""
@@ -119,8 +126,8 @@ class DenseModel:
 
     def _degrees(self) -> Floats:
         """The data's mass at each node. None is zero, so that a pin always has a value to hold."""
-        graph, data = self.problem.graph, self._data
-        if data is None or data.shape != (graph.n, graph.n):
+        graph, data = self.problem.graph, self.data
+        if data.shape != (graph.n, graph.n):
             data = Operand(abs(graph.adjacency))
         degrees = np.abs(data.row_sums + data.transposed.row_sums) / 2
         return np.where(degrees > 0, degrees, 1e-3 * (degrees.mean() or 1.0))

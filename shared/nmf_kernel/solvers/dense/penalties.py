@@ -125,7 +125,8 @@ class Modularity(Term):
         return -self.weight * inner(factors["H"], self._excess(factors))
 
     def slope(self, letter: str, factors: Factors) -> Slope:
-        return Slope(-2 * self.weight * self._excess(factors))
+        bound = 2 * abs(self.weight) * self.adjacency.row_sums[:, None]
+        return Slope(-2 * self.weight * self._excess(factors), bound)
 
 
 class Gini(Term):
