@@ -54,6 +54,14 @@ def test_other_components_do_not_change_a_components_communities():
     assert sorted(map(len, nx_nmf.nmf_communities(crowd, seed=0))) == [3] * 500 + [5] * 8
 
 
+def test_a_hub_with_many_leaves_does_not_hide_the_other_communities():
+    G = nx.planted_partition_graph(4, 100, 0.11, 0.017, seed=1)
+    G.add_edges_from((0, leaf) for leaf in range(400, 3400))
+    fit = nx_nmf.fit(G, seed=0)
+    assert fit.k == 5
+    assert metrics.nmi(fit, G.graph["partition"], nodes=range(1, 400)) > 0.9
+
+
 def test_tiny_components_do_not_use_up_k():
     G = nx.planted_partition_graph(4, 50, 0.3, 0.02, seed=0)
     crowd = nx.disjoint_union_all([G, *[nx.path_graph(2)] * 300])

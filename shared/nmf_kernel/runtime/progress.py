@@ -2,10 +2,15 @@
 
 import sys
 import time
+from concurrent.futures import CancelledError
+from contextvars import ContextVar
+from threading import Event
 from typing import Any
 
 #: Seconds that a fit runs before it shows a bar unasked.
 DELAY = 2.0
+#: Ctrl-C reaches the main thread alone. A fit on another ends once one of these is set.
+STOP_SIGNALS: ContextVar[tuple[Event, ...]] = ContextVar("stop_signals", default=())
 
 
 class Progress:
@@ -25,6 +30,8 @@ class Progress:
 
     def step(self, stage: str) -> None:
         """Count one step of `stage`."""
+        if any(map(Event.is_set, STOP_SIGNALS.get())):
+            raise CancelledError
         self._steps += 1
         if self._bar is not None:
             self._bar.set_description(stage, refresh=False)

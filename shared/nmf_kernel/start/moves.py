@@ -111,13 +111,14 @@ def worth(
     `sign` is 1 for joining, -1 for leaving and 0 for the community as it is.
     """
     size = sums[label, SIZE] + sign * more[group, SIZE]
-    if size == 0:
-        return 0.0
+    if size <= 1:
+        # With nearly a community a node, one more shortens the description: a trap, not a gain.
+        return -size * max(terms[OVERHEAD], 0)
     volume = sums[label, VOLUME] + sign * more[group, VOLUME]
     inside = sums[label, INSIDE] + sign * (more[group, INSIDE] + weight)
     expected = terms[RATE] * (volume * volume - sums[label, SQUARES] - sign * more[group, SQUARES])
     saved = math.lgamma(size + 1) - terms[OVERHEAD]
-    if inside > expected > 0 and size > 1:
+    if inside > expected > 0:
         saved += terms[PRECISION] * (inside * math.log(inside / expected) - inside + expected)
     return saved
 

@@ -2,7 +2,8 @@
 
     A_ij ~ Poisson(mu_ij),    mu_ij = sum_c H_ic H_jc + eps d_i d_j / 2m
 
-    J = sum_{i<j} (mu_ij - A_ij ln mu_ij) / phi  +  sum_c n_c ln(N / n_c)  +  s sum_i (t_i - 1) d_i / phi
+    J = sum_{i<j} (mu_ij - A_ij ln mu_ij) / phi
+        + sum_c n_c ln(N / n_c) + s sum_i (t_i - 1) d_i / phi
 
 Of the N non-zero entries of H, community c has n_c and node i has t_i. The second term is what it
 costs to name them: without it every stray edge would buy a membership. The third asks that a
@@ -45,7 +46,7 @@ class PoissonModel:
         shares = start_rows(start, WIDTH)
         fitted = PoissonRows(counts, shares, start.k, pinned, self.problem.workers, rng)
         # The last per cent of the objective moves few labels, which only a small graph can afford.
-        trace = Trace(self.problem, max_iter=100, tol=min(max(self.matrix.nnz / 7e7, 3e-5), 3e-2))
+        trace = Trace(self.problem, max_iter=100, tol=min(max(self.matrix.nnz / 7e7, 1e-4), 3e-2))
         going = trace.record(self._objective(fitted))
         if not start.informed:
             _explore(fitted)
