@@ -1,7 +1,7 @@
 """Reading an igraph graph's edges and weights into arrays."""
 
-import ctypes
 from collections.abc import Iterable, Mapping, Set
+from itertools import chain
 from typing import Any
 
 import igraph as ig
@@ -11,38 +11,10 @@ from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.graph.weights import as_floats, check_weights, shown
 
 
-class _Vector(ctypes.Structure):
-    """The C library's ``igraph_vector_int_t``, with its addresses as integers."""
-
-    _fields_ = tuple((name, ctypes.c_size_t) for name in ("begin", "storage_end", "end"))
-
-
-class _EdgeTable(ctypes.Structure):
-    """The head of ``igraph_t``: two columns of edge ends, their two orders and two indexes."""
-
-    _fields_ = (("n", ctypes.c_int64), ("directed", ctypes.c_bool), ("vectors", _Vector * 6))
-
-
 def edge_ends(graph: ig.Graph) -> tuple[Ints, Ints]:
-    """Return the two ends of each edge; for a directed one, the source and then the target.
-
-    `get_edgelist` makes three Python objects an edge, which takes longer than several sweeps
-    and more memory than the fit. So the two columns are copied from the C structure, through
-    the address that igraph offers to ctypes. Their layout is igraph's own affair: no pointer is
-    followed unless all eight members are just what this graph implies.
-    """
-    n, m = graph.vcount(), graph.ecount()
-    table = _EdgeTable.from_address(graph._raw_pointer())
-    sizes = [vector.end - vector.begin for vector in table.vectors]
-    implied = [8 * length for length in (m, m, m, m, n + 1, n + 1)]
-    if (table.n, table.directed, sizes) == (n, graph.is_directed(), implied):
-        addresses = (vector.begin for vector in table.vectors[:2])
-        tails, heads = (
-            np.frombuffer((ctypes.c_int64 * m).from_address(at), np.int64) for at in addresses
-        )
-    else:
-        tails, heads = np.array(graph.get_edgelist(), np.int64).reshape(m, 2).T
-    return tails.astype(np.int32), heads.astype(np.int32)
+    """Return the two ends of each edge; for a directed one, the source and then the target."""
+    ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * graph.ecount())
+    return ends[::2], ends[1::2]
 
 
 def edge_weights(graph: ig.Graph, weights: Any) -> Floats | None:

@@ -1,6 +1,5 @@
 """Each adapter reads its host's graphs, keeps its conventions and answers in its types."""
 
-import ctypes
 import inspect
 import pickle
 import random
@@ -15,7 +14,6 @@ from routes import as_igraph, same_bits
 import igraph_nmf
 import nmf_kernel
 import nx_nmf
-from igraph_nmf import convert
 from igraph_nmf.host import IgraphGraph
 from nmf_kernel.graph.features import check_features
 from nmf_kernel.graph.matrix import graph_from_matrix
@@ -64,23 +62,6 @@ def test_both_hosts_and_the_matrix_give_one_graph(nodes, kind, view):
     assert graph.nodes == list(G)
     assert same_bits(graph, IgraphGraph(as_igraph(G), "weight").checked)
     assert same_bits(graph, graph_from_matrix(nx.to_scipy_sparse_array(G)))
-
-
-@pytest.mark.parametrize("known_layout", [True, False])
-@pytest.mark.parametrize("directed", [True, False])
-def test_igraphs_edges_are_read_in_their_order(directed, known_layout, monkeypatch):
-    g = ig.Graph(7, [(3, 1), (0, 2), (2, 2), (5, 0), (1, 3), (4, 5), (6, 0)], directed=directed)
-    g.delete_edges([1])
-    g.delete_vertices([4])
-    g.add_edge(0, 1)
-    expected = g.get_edgelist()
-    if known_layout:
-        monkeypatch.setattr(g, "get_edgelist", None)
-    else:
-        other_layout = (ctypes.c_int64 * 32)(*range(32))
-        monkeypatch.setattr(g, "_raw_pointer", lambda: ctypes.addressof(other_layout))
-    ends = np.column_stack(convert.edge_ends(g))
-    assert np.array_equal(ends if directed else np.sort(ends), expected)
 
 
 def test_each_host_has_its_own_default_for_weights(G, g):
