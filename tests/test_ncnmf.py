@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
 from nmf_kernel import fit
@@ -142,3 +143,12 @@ def test_weak_structure_in_the_weights_keeps_every_community(method):
 def test_ring_of_cliques_keeps_every_clique(method):
     A = nx.to_scipy_sparse_array(nx.ring_of_cliques(30, 5))
     assert nmi(fit(A, method=method, seed=0), np.arange(150) // 5) == pytest.approx(1)
+
+
+def test_small_components_do_not_blur_a_large_one():
+    A, _ = planted_partition(600, mean_degree=15, mu=0.4, sizes=(30, 80), seed=0)
+    triangles = sparse.kron(sparse.eye_array(5000), 1 - np.eye(3))
+    alone = fit(A, method="ncnmf", seed=0)
+    beside = fit(sparse.block_diag([A, triangles], format="csr"), method="ncnmf", seed=0)
+    peaks = [result.membership[:600].toarray().max(axis=1).mean() for result in (alone, beside)]
+    assert peaks[1] == pytest.approx(peaks[0], abs=0.02)

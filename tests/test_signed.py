@@ -126,3 +126,11 @@ def test_constraints_bind_and_leave_the_rest(given):
     assert labels[70] != labels[71]
     assert labels[5] != labels[100]
     assert nmi(labels, truth) > 0.85
+
+
+def test_other_components_do_not_change_a_components_communities():
+    A, truth = groups(0.2)
+    pairs = [np.array([[0, 1], [1, 0]])] * 500
+    labels = fit(sparse.block_diag([A, A, A, *pairs], format="csr"), seed=0).labels
+    assert nmi(labels[:384], np.concatenate([truth, truth + 4, truth + 8])) > 0.97
+    assert (len(set(labels[:384])), len(set(labels[384:]))) == (12, 500)

@@ -8,7 +8,7 @@ from scipy import sparse
 from nmf_kernel.method import Method, choice, parameter
 from nmf_kernel.problem import Model, Problem, Solution, Start
 from nmf_kernel.similarity import WeightedJaccard, data_matrix, row_sums, sparse_matrix
-from nmf_kernel.solvers.rows.planted import Densities, Layer
+from nmf_kernel.solvers.rows.planted import Densities, Layer, divided_components
 from nmf_kernel.solvers.rows.quadratic import Quadratic, minimise
 
 
@@ -98,9 +98,7 @@ class _RowModel:
     ) -> None:
         self.matrix, self._problem = problem.graph.adjacency, problem
         similarity, degrees = sparse_matrix(problem, jaccard), problem.graph.degrees
-        self._layer = Layer(problem.graph, problem.workers)
-        # The similarity adds to the weight that the densities have to balance.
-        self._unit = (2 + lam) / degrees.sum()
+        self._lam = lam
         self._edge_terms = Quadratic(
             _plus(self.matrix, lam / 2, similarity),
             (alpha * degrees - lam * row_sums(similarity)) / 2,
@@ -112,10 +110,16 @@ class _RowModel:
         )
 
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
-        found = self._layer.densities(start.labels) if start.informed else Densities.usual(start.k)
+        graph = self._problem.graph
+        graph = divided_components(graph, start.labels) if start.informed else graph
+        layer = Layer(graph, self._problem.workers)
+        found = layer.densities(start.labels) if start.informed else Densities.usual(start.k)
+        # The similarity adds to the weight that the densities have to balance.
+        unit = (2 + self._lam) / layer.volume
         objective = replace(
             self._edge_terms,
-            crowding=self._unit * (found.resolution - found.background),
-            backgrounds=np.array([self._unit * found.background]),
+            masses=layer.masses[:, None],
+            crowding=unit * (found.resolution - found.background),
+            backgrounds=np.array([unit * found.background]),
         )
         return minimise(objective, start, self._problem, rng)

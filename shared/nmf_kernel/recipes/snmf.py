@@ -90,6 +90,7 @@ def _strengths(factor: sparse.csr_array) -> sparse.csr_array:
     leading = columns == np.repeat(strongest(factor), np.diff(factor.indptr))
     led, squares = (np.bincount(columns, factor.data * by, k) for by in (leading, factor.data))
     strengths = factor.copy()
-    strengths.data *= led[columns] / squares[columns]
+    # The squares of a column that is dying out may underflow.
+    strengths.data *= np.divide(led, squares, out=np.zeros(k), where=squares > 0)[columns]
     strengths.eliminate_zeros()
     return strengths

@@ -22,10 +22,15 @@ from nmf_kernel.start.groups import INSIDE, SIZE, renumbered
 from nmf_kernel.start.levels import densities, description_lengths, part_sums
 from nmf_kernel.start.multilevel import multilevel_start
 
-_COARSEST = 0.5
+#: The resolutions start above that of the smallest communities which the evidence can support.
+_LEAST_FINEST, _COARSEST = 8, 0.5
 #: Small graphs also get random starts, until this many stored entries have been searched.
 _ATTEMPT_ENTRIES = 50_000
 _MAX_ATTEMPTS = 8
+#: With less negative weight than this inside communities, a large graph is not searched without it.
+_FEW_ENEMIES = 0.25
+#: A search has a fixed cost, so only this many components get their own.
+_OWN_SEARCHES = 32
 #: The moves settle for less than a fit, which follows them.
 _TOL = 1e-3
 #: Keeps the evidence finite when the communities explain every weight.
@@ -35,16 +40,35 @@ _LEAST_RESIDUAL = 1e-6
 def signed_start(problem: Problem, rng: np.random.Generator) -> Start:
     """Return a start that chooses k if the problem leaves it open, and has at most k otherwise."""
     graph, nudges = problem.graph, _nudges(problem)
-    rows = np.flatnonzero(graph.linked)
-    if len(rows) < graph.n:
-        graph, nudges = graph.restrict(rows), nudges[rows][:, rows]
-    search = _Search(replace(problem, graph=graph, max_iter=None, tol=_TOL), nudges, rng)
-    found = search.best()
-    if problem.resolution != 1:
-        found = search.rescaled(found, problem.resolution)
-    labels = np.full(problem.graph.n, -1, np.int32)
-    labels[rows] = found
+    labels, count = np.full(graph.n, -1, np.int32), 0
+    for rows in _batches(problem):
+        whole = len(rows) == graph.n
+        part = replace(problem, graph=graph if whole else graph.restrict(rows), constraints=None)
+        if part.graph.signed:
+            search = _Search(part, nudges if whole else nudges[rows][:, rows], rng)
+            found = search.best()
+            found = found if part.resolution == 1 else search.rescaled(found, part.resolution)
+        else:
+            found = multilevel_start(part, rng).labels
+        labels[rows] = count + found
+        count += _count(found)
     return Start.from_labels(labels)
+
+
+def _batches(problem: Problem) -> list[Ints]:
+    """Return the sets of nodes that choose their communities each on their own.
+
+    They are the largest components with a negative edge, the other such, and those without.
+    """
+    graph = problem.graph
+    rows = np.flatnonzero(graph.linked)
+    if problem.k is not None:
+        return [rows]
+    parts = problem.parts
+    hostile = np.bincount(parts, graph.adjacency.minimum(0) @ np.ones(graph.n)) < 0
+    ranks = np.argsort(np.argsort(-np.bincount(parts) * hostile, kind="stable"))
+    batches = np.where(hostile, np.minimum(ranks, _OWN_SEARCHES), -1)[parts[rows]]
+    return [rows[batches == batch] for batch in np.unique(batches)]
 
 
 def signed_length(layers: Layers, labels: Ints) -> float:
@@ -102,17 +126,19 @@ class _Search:
     def __init__(
         self, problem: Problem, nudges: sparse.csr_array, rng: np.random.Generator
     ) -> None:
-        self.problem, self.nudges, self.rng = problem, nudges, rng
+        self.problem = replace(problem, max_iter=None, tol=_TOL)
+        self.nudges, self.rng = nudges, rng
         self.layers = counted_layers(problem)
         self.singletons: Ints = np.arange(problem.graph.n, dtype=np.int32)
 
     def best(self) -> Ints:
         """Return the candidate with the shortest description, among those of the right size."""
-        signed = min(self._from_ladder(), key=self._score)
-        candidates = [signed, *self._from_positive_edges()]
-        candidates += [self._polished(labels) for labels in candidates]
-        best = min(candidates, key=self._score)
+        level = min(self._from_ladder(), key=self._score)
+        best = min(level, self._polished(level), key=self._score)
         attempts = min(_ATTEMPT_ENTRIES // self.problem.graph.adjacency.nnz, _MAX_ATTEMPTS)
+        if attempts or self.problem.k or not self._bears_out_signs(best):
+            for labels in self._from_positive_edges():
+                best = min(best, labels, self._polished(labels), key=self._score)
         if attempts:
             best = min(best, *self._from_noise(attempts, _count(best)), key=self._score)
         if self.problem.k is None:
@@ -134,9 +160,17 @@ class _Search:
         misfit = int(2 * count > len(self.singletons)) if k is None else k - count
         return misfit, signed_length(self.layers, labels)
 
+    def _bears_out_signs(self, labels: Ints) -> bool:
+        """Whether `labels` describe the graph, with few negative edges inside communities."""
+        friends, enemies = (
+            layer.grouped(labels).sums[:, INSIDE].sum()
+            for layer in (self.layers.positive, self.layers.negative)
+        )
+        return self._score(labels) < (0, 0) and enemies < _FEW_ENEMIES * friends
+
     def _from_ladder(self) -> Iterator[Ints]:
         objective, labels = self._objective(Calibration()), self.singletons
-        resolution = 2.0 ** max(math.ceil(math.log2(math.sqrt(len(self.singletons)) / 4)), 3)
+        resolution = 2.0 ** math.ceil(math.log2(max(math.sqrt(len(labels)) / 4, _LEAST_FINEST)))
         k, above = self.problem.k, labels
         while resolution >= _COARSEST:
             level = self.layers.recalibrated(objective, Calibration().finer(resolution))

@@ -29,6 +29,7 @@ class Terms(NamedTuple):
     crowding: float
     backgrounds: Floats
     pinned: Bools
+    parts: Ints
     simplex: bool
     entry: float
     slack: float
@@ -48,7 +49,10 @@ class Proposals(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working space, by thread. `pull` and `seen` are all zero between visits."""
+    """Working space, by thread. `pull` and `seen` are all zero between visits.
+
+    `local` holds a row's Q, and in its last two rows one value for each of the row's columns.
+    """
 
     pull: Floats
     seen: Ints
@@ -181,10 +185,11 @@ def propose(
     pulls, promises = local[-1], local[-2]
 
     count = _gather(node, terms.matrix, rows, pull, seen, touched)
-    for column in standing:
-        touched[count] = column
-        count += 1 - seen[column]
-        seen[column] = 1
+    for index in range(len(standing)):
+        column = standing[index, 0]
+        if standing[index, 1] == terms.parts[node] and not seen[column]:
+            touched[count], seen[column] = column, 1
+            count += 1
     held, greatest = 0, 0.0
     while held < width and rows.columns[node, held] >= 0:
         column = rows.columns[node, held]
@@ -200,9 +205,8 @@ def propose(
         strength, eligible = pull[column], seen[column]
         pull[column], seen[column] = 0, 0
         if eligible and not terms.simplex:
-            eligible = (
-                strength * gram.sums[column, 0] > terms.entry * greatest * gram.diagonal[column]
-            )
+            least = terms.entry * greatest * gram.diagonal[column]
+            eligible = strength * gram.sums[column, 0] > least
         if eligible:
             net = strength - background(terms, gram, node, column) / 2
             crowd = terms.crowding * terms.masses[node, 0] * gram.diagonal[column]

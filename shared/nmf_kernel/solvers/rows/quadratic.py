@@ -66,6 +66,8 @@ class Quadratic:
     entry : float
         Without `simplex`, a column enters a row only if it would explain more of the node than
         this share of what the row's strongest column does.
+    parts : (n,) array, optional
+        Sets of nodes, without an edge between them, that may not attract each other.
     """
 
     matrix: sparse.csr_array
@@ -76,6 +78,7 @@ class Quadratic:
     simplex: bool
     constant: float = 0.0
     entry: float = 0.0
+    parts: Ints | None = None
 
 
 def minimise(
@@ -151,6 +154,7 @@ class _Descent:
             float(objective.crowding),
             read_only(objective.backgrounds, np.float64),
             np.zeros(n, bool) if pinned is None else pinned >= 0,
+            read_only(np.zeros(n) if objective.parts is None else objective.parts, np.int32),
             objective.simplex,
             entry=float(objective.entry),
             slack=slack,
@@ -205,19 +209,27 @@ class _Descent:
         self._wake_members()
 
     def _serially(self, task: int, nodes: Ints, standing: Ints) -> None:
-        done, count = 0, len(nodes)
-        while (
-            done := _visit(done, count, 0, task, nodes, standing, self.gram, self.state)
-        ) < count:
+        done = 0
+        while True:
+            done = _visit(done, len(nodes), 0, task, nodes, standing, self.gram, self.state)
+            if done == len(nodes):
+                return
             self.gram = gram_of(self.rows, self.terms.masses, self.k)
 
     def _standing_columns(self) -> Ints:
-        """Return the columns that attract most without an edge: those rich in negative layers."""
+        """Return the columns that attract most without an edge: those rich in negative layers.
+
+        Each row holds a column and its part.
+        """
         attraction = np.maximum(-self.terms.backgrounds, 0)
         if not attraction.any():
-            return np.zeros(0, np.int32)
+            return np.zeros((0, 2), np.int32)
         pull = (self.gram.sums * attraction).sum(axis=1)
-        return np.argsort(-pull, kind="stable")[:_STANDING].astype(np.int32)
+        richest = np.argsort(-pull, kind="stable")[:_STANDING]
+        richest = richest[pull[richest] > 0]
+        homes = np.zeros(self.k + 1, np.int32)
+        homes[self.rows.columns[:, 0]] = self.terms.parts
+        return np.column_stack([richest, homes[richest]]).astype(np.int32)
 
     def _wake_members(self) -> None:
         """Wake the nodes of columns that have grown or shrunk, which no neighbour tells them."""

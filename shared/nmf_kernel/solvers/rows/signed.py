@@ -21,7 +21,7 @@ from nmf_kernel.arrays import Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Solution, Start
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.solvers.rows.planted import Layer
+from nmf_kernel.solvers.rows.planted import Layer, divided_components
 from nmf_kernel.solvers.rows.quadratic import Quadratic, minimise
 
 #: A sign that tells nothing still breaks ties, with this share of the other's weight.
@@ -105,7 +105,6 @@ class SignedModel:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._layers = Layers.of(problem.graph, problem.workers)
 
     @property
     def matrix(self) -> sparse.csr_array:
@@ -114,5 +113,9 @@ class SignedModel:
 
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
         """Fit H."""
-        calibration = self._layers.calibration(start.labels) if start.informed else Calibration()
-        return minimise(self._layers.objective(calibration), start, self._problem, rng)
+        problem, graph = self._problem, self._problem.graph
+        graph = divided_components(graph, start.labels) if start.informed else graph
+        layers = Layers.of(graph, problem.workers)
+        calibration = layers.calibration(start.labels) if start.informed else Calibration()
+        parts = problem.parts if problem.k is None and start.informed else None
+        return minimise(replace(layers.objective(calibration), parts=parts), start, problem, rng)
