@@ -134,3 +134,10 @@ def test_other_components_do_not_change_a_components_communities():
     labels = fit(sparse.block_diag([A, A, A, *pairs], format="csr"), seed=0).labels
     assert nmi(labels[:384], np.concatenate([truth, truth + 4, truth + 8])) > 0.97
     assert (len(set(labels[:384])), len(set(labels[384:]))) == (12, 500)
+
+
+def test_negative_arcs_that_their_reverse_outweighs():
+    A = nx.to_numpy_array(nx.barbell_graph(5, 0))
+    A[0, 1], A[1, 0] = -1, 3
+    result = fit(A, n_init=2, seed=0)
+    assert (result.method, result.labels.tolist()) == ("signed", [0] * 5 + [1] * 5)

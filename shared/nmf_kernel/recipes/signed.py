@@ -7,7 +7,7 @@ import numpy as np
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.method import CONSTRAINTS, Method, choice
 from nmf_kernel.problem import Model, Problem, Start
-from nmf_kernel.solvers.rows.signed import Layers, SignedModel
+from nmf_kernel.solvers.rows.signed import Layers, SignedModel, has_enemies
 from nmf_kernel.start.signed import counted_layers, signed_length, signed_start
 
 
@@ -38,10 +38,10 @@ class Signed(Method):
         return self.published
 
     def start(self, problem: Problem, rng: np.random.Generator) -> Start:
-        return signed_start(problem, rng) if problem.graph.signed else super().start(problem, rng)
+        return (signed_start if has_enemies(problem.graph) else super().start)(problem, rng)
 
     def description_length(self, problem: Problem, labels: Ints) -> float:
-        if not problem.graph.signed:
+        if not has_enemies(problem.graph):
             return super().description_length(problem, labels)
         return signed_length(counted_layers(problem), labels)
 

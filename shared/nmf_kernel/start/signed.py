@@ -16,7 +16,7 @@ from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.solvers.rows.factor import Rows
 from nmf_kernel.solvers.rows.quadratic import Quadratic, descend
-from nmf_kernel.solvers.rows.signed import Calibration, Layers, is_dense
+from nmf_kernel.solvers.rows.signed import Calibration, Layers, has_enemies, is_dense
 from nmf_kernel.start.counts import tempered
 from nmf_kernel.start.groups import INSIDE, SIZE, renumbered
 from nmf_kernel.start.levels import densities, description_lengths, part_sums
@@ -44,7 +44,7 @@ def signed_start(problem: Problem, rng: np.random.Generator) -> Start:
     for rows in _batches(problem):
         whole = len(rows) == graph.n
         part = replace(problem, graph=graph if whole else graph.restrict(rows), constraints=None)
-        if part.graph.signed:
+        if has_enemies(part.graph):
             search = _Search(part, nudges if whole else nudges[rows][:, rows], rng)
             found = search.best()
             found = found if part.resolution == 1 else search.rescaled(found, part.resolution)

@@ -44,13 +44,18 @@ class Calibration(NamedTuple):
         return self._replace(resolutions=(positive * factor, negative / factor))
 
 
+def has_enemies(graph: Graph) -> bool:
+    """Whether a pair has a negative weight, once the arcs of a directed graph are added up."""
+    return graph.weight_range[0] < 0
+
+
 def is_dense(graph: Graph) -> bool:
     """Whether most pairs have a signed weight, as in a correlation matrix.
 
     A degree then mostly measures the size of the node's community, and correcting for it would
     merge the small ones.
     """
-    return graph.signed and 2 * graph.adjacency.nnz > graph.n * (graph.n - 1)
+    return has_enemies(graph) and 2 * graph.adjacency.nnz > graph.n * (graph.n - 1)
 
 
 @dataclass(frozen=True, eq=False)
