@@ -5,12 +5,13 @@ Importing this package gives every `igraph.Graph` the method `community_nmf`.
 
 import igraph
 
-from igraph_nmf import metrics
-from igraph_nmf.api import community_nmf, fit
+from igraph_nmf import metrics, plot
+from igraph_nmf.api import community_nmf, compare, fit
 from igraph_nmf.host import Fit
+from igraph_nmf.plot import draw
 from nmf_kernel import methods
 
-__all__ = ["Fit", "community_nmf", "fit", "methods", "metrics"]
+__all__ = ["Fit", "community_nmf", "compare", "draw", "fit", "methods", "metrics", "plot"]
 
 if not hasattr(igraph.Graph, "community_nmf"):
     igraph.Graph.community_nmf = community_nmf

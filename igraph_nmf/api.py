@@ -1,12 +1,17 @@
 """The public functions."""
 
-from collections.abc import Iterable
-from typing import Any, TypeAlias, Unpack, overload
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 import igraph as ig
 
 from igraph_nmf.host import Fit, IgraphGraph
 from nmf_kernel.options import Options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from nmf_kernel.analysis.compare import Methods
 
 Weights: TypeAlias = str | Iterable[Any] | None
 
@@ -115,3 +120,53 @@ def fit(
     ((34, 2), 2)
     """
     return IgraphGraph(graph, weights).fit(k, method=method, seed=seed, **options)
+
+
+def compare(
+    graph: ig.Graph,
+    methods: "Methods" = None,
+    truth: Any = None,
+    *,
+    peers: bool = True,
+    weights: Weights = None,
+    seed: Any = None,
+    **options: Any,
+) -> "pd.DataFrame":
+    """Run our methods beside Louvain and Leiden, and return a table of their scores.
+
+    Parameters
+    ----------
+    graph : igraph.Graph
+    methods : names, or mapping from a row's title to the arguments of a fit, optional
+        By default "auto", "snmf" and "ncnmf"; only "auto" with negative weights or features.
+    truth : str, mapping from vertex to label, or list of sets, optional
+        Known communities; a str names a vertex attribute. They may overlap, and only the
+        vertices that they hold are scored.
+    peers : bool
+        Whether to run igraph's Louvain and Leiden, and graspologic's Leiden if that is installed.
+    weights, seed, **options
+        As in `community_nmf`, for each of `methods`. The peers take the weights and the seed.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each method: communities, overlapping nodes, modularity of the partition, EQ of
+        the cover, conductance, seconds, and the agreement with `truth`. A signed graph has
+        signed modularity and frustration instead, and the peers see its positive edges.
+
+    Examples
+    --------
+    >>> import igraph as ig, igraph_nmf
+    >>> table = igraph_nmf.compare(ig.Graph.Full(5) * 4, ["poisson"], seed=0)
+    >>> table.loc[["poisson", "Louvain"], "communities"].tolist()
+    [4, 4]
+    """
+    from igraph_nmf.peers import igraph_peers
+    from nmf_kernel.analysis.compare import comparison
+
+    # The graph is read once for each method, and an iterator would not last.
+    weights = list(weights) if isinstance(weights, Iterator) else weights
+    others = igraph_peers if peers else None
+    return comparison(
+        lambda: IgraphGraph(graph, weights), methods, truth, others, seed=seed, **options
+    )

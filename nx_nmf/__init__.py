@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nmf_kernel import methods
-    from nx_nmf import metrics
-    from nx_nmf.api import fit, nmf_communities
+    from nx_nmf import metrics, plot
+    from nx_nmf.api import compare, fit, nmf_communities
     from nx_nmf.host import Fit
+    from nx_nmf.plot import draw
 
-__all__ = ["Fit", "fit", "methods", "metrics", "nmf_communities"]
+__all__ = ["Fit", "compare", "draw", "fit", "methods", "metrics", "nmf_communities", "plot"]
 
-_SUBMODULES = ("metrics",)
-_HOMES = {"Fit": "nx_nmf.host", "methods": "nmf_kernel"}
+_SUBMODULES = ("metrics", "plot")
+_HOMES = {"Fit": "nx_nmf.host", "draw": "nx_nmf.plot", "methods": "nmf_kernel"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,9 @@ import networkx as nx
 from nx_nmf.dispatch import dispatchable
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from nmf_kernel.analysis.compare import Methods
     from nmf_kernel.options import Options
     from nx_nmf.host import Fit, NetworkXGraph
 
@@ -125,3 +128,50 @@ def fit(
     (4, (20, 4))
     """
     return _read(G, weight).fit(k, method=method, seed=seed, **options)
+
+
+def compare(
+    G: nx.Graph,
+    methods: Methods = None,
+    truth: Any = None,
+    *,
+    peers: bool = True,
+    weight: Hashable = "weight",
+    seed: Any = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Run our methods beside Louvain and Leiden, and return a table of their scores.
+
+    Parameters
+    ----------
+    G : NetworkX graph
+    methods : names, or mapping from a row's title to the arguments of a fit, optional
+        By default "auto", "snmf" and "ncnmf"; only "auto" with negative weights or features.
+    truth : str, mapping from node to label, or list of sets, optional
+        Known communities; a str names a node attribute. They may overlap, and only the
+        nodes that they hold are scored.
+    peers : bool
+        Whether to run NetworkX's Louvain, its Leiden (from 3.7), and graspologic's Leiden
+        if that is installed.
+    weight, seed, **options
+        As in `nmf_communities`, for each of `methods`. The peers take the weights and the seed.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each method: communities, overlapping nodes, modularity of the partition, EQ of
+        the cover, conductance, seconds, and the agreement with `truth`. A signed graph has
+        signed modularity and frustration instead, and the peers see its positive edges.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_nmf
+    >>> table = nx_nmf.compare(nx.ring_of_cliques(4, 5), ["poisson"], seed=0)
+    >>> table.loc[["poisson", "Louvain"], "communities"].tolist()
+    [4, 4]
+    """
+    from nmf_kernel.analysis.compare import comparison
+    from nx_nmf.peers import networkx_peers
+
+    others = networkx_peers if peers else None
+    return comparison(lambda: _read(G, weight), methods, truth, others, seed=seed, **options)

@@ -62,6 +62,14 @@ def node_name(nodes: Sequence[Hashable], aliases: Mapping[Hashable, int], row: i
     return quoted(next((name for name in aliases if aliases[name] == row), nodes[row]))
 
 
+def display_names(graph: Graph) -> Sequence[Any]:
+    """Return what to call each node in a table or a picture: its alias, if it has one."""
+    if not isinstance(graph.aliases, Aliases):
+        return graph.nodes
+    pairs = zip(graph.nodes, graph.aliases.names, strict=True)
+    return [node if is_gap(name) else name for node, name in pairs]
+
+
 def listed(names: Iterable[str], count: int) -> str:
     """Join the first few of `count` names."""
     first = [name for _, name in zip(range(_NODES_IN_A_MESSAGE), names, strict=False)]

@@ -41,15 +41,17 @@ def numbered(values: Iterable[Hashable]) -> tuple[Ints, list[Any]]:
     return np.fromiter(map(numbers.__getitem__, values), np.int32), list(numbers)
 
 
-def on_graph(graph: Graph, communities: Communities) -> sparse.csr_array:
+def on_graph(
+    graph: Graph, communities: Communities, argument: str = "communities"
+) -> sparse.csr_array:
     """Return the indicator of `communities`, with the graph's rows and no empty column."""
-    listing = _listing(communities, "communities")
+    listing = _listing(communities, argument)
     if listing.nodes is None:
-        _check_length("communities", listing.length, graph.n)
+        _check_length(argument, listing.length, graph.n)
     if listing.nodes is None or listing.nodes == graph.nodes:
         rows: Ints = np.arange(graph.n)
     else:
-        rows = rows_of(graph, listing.nodes, "communities")
+        rows = rows_of(graph, listing.nodes, argument)
     return _without_empty(listing.indicator(rows, graph.n))
 
 

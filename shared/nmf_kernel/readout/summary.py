@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nmf_kernel.graph.nodes import display_names
+
 if TYPE_CHECKING:
     from nmf_kernel.result import Fit
 
@@ -15,11 +17,11 @@ MAX_NODES = 5
 def summary_html(fit: "Fit") -> str:
     """Return a table of the largest communities, with their best-connected nodes."""
     headings = ["community", "nodes", "best connected"] + ["known as"] * bool(fit.names)
-    rows = [_row("th", headings)]
+    rows, names = [_row("th", headings)], display_names(fit.graph)
     for community in range(min(fit.k, MAX_COMMUNITIES)):
         members = np.flatnonzero(fit.labels == community)
         leading = members[np.argsort(-fit.graph.degrees[members], kind="stable")[:MAX_NODES]]
-        listed = [str(fit.nodes[row]) for row in leading] + ["..."] * (len(members) > MAX_NODES)
+        listed = [str(names[row]) for row in leading] + ["..."] * (len(members) > MAX_NODES)
         cells = [community, f"{len(members):,}", ", ".join(listed), fit.names.get(community, "")]
         rows.append(_row("td", cells[: len(headings)]))
     if fit.k > MAX_COMMUNITIES:

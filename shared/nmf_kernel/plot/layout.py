@@ -1,0 +1,153 @@
+"""Positions by community: a disc for each, filled with its nodes in rings.
+
+The unit of length is the distance between neighbouring nodes.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
+
+from nmf_kernel.arrays import Floats, Ints, one_hot
+from nmf_kernel.readout.strengths import row_shares
+
+#: Up to this many nodes, the rings give way to the shape of the edges, at quadratic cost.
+MAX_RELAXED = 300
+#: So many discs are placed one by one beside their neighbours; smaller ones surround them.
+MAX_PLACED = 800
+GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+#: The picture's width over its height, roughly.
+ASPECT = 1.25
+
+
+def community_layout(edges: sparse.csr_array, labels: Ints, shares: sparse.csr_array) -> Floats:
+    """Return n x 2 positions, given the symmetric 0/1 `edges` and `labels` that have no gaps.
+
+    `shares` is n x k, and holds each node's share in the communities of the cover.
+    """
+    sizes = np.bincount(labels)
+    members = one_hot(labels, len(sizes))
+    radii = np.sqrt(sizes / np.pi) + 0.2
+    small = len(labels) <= MAX_RELAXED
+    margins = 0.25 * radii + 0.45 if small else 0.07 * radii + 0.35
+    centres = _packed(radii + margins, sparse.csr_array(members.T @ edges @ members))
+
+    home = centres[labels]
+    # Overlapping nodes lean towards their other communities, and the rest towards their edges.
+    lean = 4 * (shares @ centres - home) + row_shares(edges) @ home
+    lean -= home * (np.diff(edges.indptr) > 0)[:, None]
+    overlapping = np.diff(shares.indptr) > 1
+    inside = (edges @ members).multiply(members).sum(axis=1)
+    outside = np.diff(edges.indptr) - inside
+    outwardness = 2 * overlapping + (outside + 1) / (inside + outside + 2)
+    positions = home + _in_rings(labels, outwardness, np.arctan2(lean[:, 1], lean[:, 0]))
+    if small:
+        positions[overlapping] += 0.5 * (shares @ centres - home)[overlapping]
+        positions = _relaxed(positions, edges, shares)
+    return positions
+
+
+def _around(radii: Floats, angles: Floats) -> Floats:
+    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
+
+
+def _packed(radii: Floats, between: sparse.csr_array) -> Floats:
+    """Return centres for discs that must not meet, given the edges `between` them."""
+    order = np.argsort(-radii, kind="stable")
+    large, rest = order[:MAX_PLACED], order[MAX_PLACED:]
+    centres = np.zeros((len(radii), 2))
+    aspect = 1 if len(rest) else ASPECT
+    centres[large] = _beside_neighbours(radii[large], between[large][:, large].toarray(), aspect)
+    reach = (np.hypot(*centres[large].T) + radii[large]).max()
+    while len(rest):
+        radius = radii[rest[0]]
+        room = int(np.pi / np.arcsin(radius / (reach + radius)))
+        ring, rest = rest[:room], rest[room:]
+        centres[ring] = _around(reach + radius, 2 * np.pi * np.arange(len(ring)) / room)
+        reach += 2 * radius
+    return centres
+
+
+def _beside_neighbours(radii: Floats, between: Floats, aspect: float) -> Floats:
+    """Place each disc on the free spot nearest to those that it has edges to, largest first."""
+    k = len(radii)
+    steps = np.arange(np.clip(80 * k, 5000, 40_000))
+    span = 1.4 * np.sqrt(radii @ radii) + radii[0]
+    spots = _around(span * np.sqrt(steps / len(steps)), steps * GOLDEN_ANGLE) @ (1, 1j)
+    central = (spots.real / aspect) ** 2 + spots.imag**2
+    clearance = np.full(len(spots), np.inf)
+    centres = np.zeros(k, complex)
+    np.fill_diagonal(between, 0)
+    # Chance gives each pair edges in proportion to their totals; the excess marks neighbours.
+    totals = between.sum(axis=1)
+    affinity = between**2 / np.maximum(totals, 1)
+    waiting, attachment = np.ones(k, bool), np.zeros(k)
+    for _ in range(k):
+        disc = np.argmax(np.where(waiting, radii * (1 + attachment / np.maximum(totals, 1)), 0))
+        pull = affinity[disc] * ~waiting
+        cost = central.copy()
+        if pull.any():
+            cost += 2 * np.abs(spots - pull @ centres / pull.sum()) ** 2
+        cost[clearance < radii[disc]] = np.inf
+        if np.isfinite(cost).any():
+            centres[disc] = spots[np.argmin(cost)]
+        else:
+            centres[disc] = (centres.real + radii)[~waiting].max() + radii[disc]
+        waiting[disc] = False
+        attachment += between[disc]
+        clearance = np.minimum(clearance, np.abs(spots - centres[disc]) - radii[disc])
+        free = clearance >= radii[-1]
+        spots, central, clearance = spots[free], central[free], clearance[free]
+    return np.column_stack([centres.real, centres.imag])
+
+
+def _ranks(groups: Ints, values: Floats) -> Ints:
+    """Return each item's place within its group, in the order of `values`."""
+    order = np.lexsort((values, groups))
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def _in_rings(labels: Ints, outwardness: Floats, angles: Floats) -> Floats:
+    """Spread each community evenly over rings, keeping its nodes near their wanted `angles`."""
+    sizes = np.bincount(labels)[labels]
+    radii = np.sqrt(sizes / np.pi)
+    count = np.maximum(np.rint(radii + 0.2), 1)
+    rings = (count * np.sqrt((_ranks(labels, outwardness) + 0.5) / sizes)).astype(int)
+    groups = np.unique(labels * np.int64(rings.max() + 1) + rings, return_inverse=True)[1]
+    filled = np.bincount(groups)[groups]
+    even = 2 * np.pi * _ranks(groups, angles) / filled
+    turns = np.arctan2(*(np.bincount(groups, f(angles - even)) for f in (np.sin, np.cos)))
+    least = 0.5 / np.sin(np.pi / np.maximum(filled, 2))
+    distances = np.where(filled > 1, np.maximum((rings + 0.5) * radii / count, 0.9 * least), 0)
+    return _around(distances, even + turns[groups])
+
+
+def _relaxed(positions: Floats, edges: sparse.csr_array, shares: sparse.csr_array) -> Floats:
+    """Majorise a stress in which fellow members want their distance in the graph.
+
+    Other pairs want to stay as they are, which keeps the communities apart.
+    """
+    wanted = cdist(positions, positions)
+    for members in (shares > 0).toarray().T:
+        block = np.ix_(members, members)
+        if members.sum() > 2:
+            hops = shortest_path(edges[members][:, members], unweighted=True)
+            hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() + 1
+            wanted[block] = hops * max(1.15 * wanted[block].mean() / hops.mean(), 1.3)
+    linked = edges.toarray() > 0
+    strangers = (shares @ shares.T).toarray() == 0
+    weights = np.maximum(wanted, 1) ** -2.0
+    wanted[linked & strangers] *= 0.6
+    np.fill_diagonal(weights, 1e-9)
+    # Nodes on one spot would have no direction in which to part.
+    positions = positions + _around(np.full(len(wanted), 0.05), np.arange(len(wanted)))
+    for _ in range(100):
+        pushes = weights * wanted / np.maximum(cdist(positions, positions), 1e-3)
+        moved = (weights - pushes) @ positions + pushes.sum(axis=1)[:, None] * positions
+        positions = moved / weights.sum(axis=1)[:, None]
+    for _ in range(60):
+        pushes = np.maximum(1 / np.maximum(cdist(positions, positions), 1e-3) - 1, 0) / 3
+        positions += pushes.sum(axis=1)[:, None] * positions - pushes @ positions
+    return positions
