@@ -57,12 +57,13 @@ class Priors:
         listed = self._among(unit[self.cannot], unit[first], unit[second])
         return listed | self._labelled_apart(first, second)
 
-    def links(self, scales: Floats | None = None) -> DataMatrix:
-        """Return the 0/1 matrix of must-links, with its rows and columns times `scales`."""
+    def links(self, most: float = np.inf) -> DataMatrix:
+        """Return the 0/1 matrix of must-links, scaled down at nodes with more than `most`."""
         first, second = self.classes[self.must].T
-        scales = np.ones(len(self.classes)) if scales is None else scales
-        listed = diagonal(scales) @ self._indicator(self.must[first != second]) @ diagonal(scales)
-        shared = np.bincount(self.classes)[self.classes] > 1
+        listed = self._indicator(self.must[first != second])
+        classmates = np.bincount(self.classes)[self.classes] - 1
+        scales = np.maximum((listed.sum(axis=1) + classmates) / most, 1) ** -0.5
+        listed, shared = diagonal(scales) @ listed @ diagonal(scales), classmates > 0
         if not shared.any():
             return listed
         within = self._blocks(self.classes, shared, scales)

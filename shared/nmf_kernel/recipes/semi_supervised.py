@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from nmf_kernel.arrays import entry_rows
-from nmf_kernel.method import Method, parameter
+from nmf_kernel.method import parameter
 from nmf_kernel.problem import Model, Problem
-from nmf_kernel.recipes._parts import Adapted, diagonal, weighted_sum
+from nmf_kernel.recipes._parts import Adapted, diagonal, mean_row_sum, weighted_sum
 from nmf_kernel.recipes._priors import Priors
-from nmf_kernel.similarity import SIMILARITIES, DataMatrix, data_matrix, row_sums, sparse_matrix
+from nmf_kernel.similarity import SIMILARITIES, DataMatrix, data_matrix, sparse_matrix
 from nmf_kernel.solvers.dense import (
     SYMMETRIC,
     TWO_FACTOR,
@@ -25,7 +25,23 @@ from nmf_kernel.solvers.dense import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class SemiSupervisedSNMF(Adapted):
+class _Augmented(Adapted):
+    """A method that writes the constraints into the matrix that it factorises."""
+
+    soft_constraints = True
+
+    def links(self, priors: Priors, weight: float) -> tuple[float, DataMatrix]:
+        """Return the must-links at `weight`, by default up to half a mean degree for each node.
+
+        A heavier block of linked nodes takes a column for itself, without their neighbours.
+        """
+        if self.published or weight == 0:
+            return weight, priors.links()
+        return weight, priors.links(mean_row_sum(priors.problem.graph.adjacency) / (2 * weight))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SemiSupervisedSNMF(_Augmented):
     """||X + gamma M - beta C - H H'||^2, where M marks the must-links and C the cannot-links.
 
     Parameters
@@ -33,12 +49,11 @@ class SemiSupervisedSNMF(Adapted):
     gamma, beta : float, optional
         Both 1, the weight of a typical edge; 0.3 and 0.001 if `published`.
     published : bool
-        If True, X is the diffusion kernel and not the adjacency.
+        If True, X is the diffusion kernel, and a node's must-links may outweigh its edges.
     """
 
     name = "snmf_ss"
     source = "Ma, Gao, Yong and Fu (2010)"
-    soft_constraints = True
 
     gamma: float | None = parameter(None, high=1e9)
     beta: float | None = parameter(None, high=1e9)
@@ -48,25 +63,27 @@ class SemiSupervisedSNMF(Adapted):
         matrix = weighted_sum(
             problem,
             (1, data_matrix(problem, kernel, rescale=not self.published)),
-            (self.setting(self.gamma, 1.0, 0.3), priors.links()),
+            self.links(priors, self.setting(self.gamma, 1.0, 0.3)),
             (-self.setting(self.beta, 1.0, 0.001), priors.rifts()),
         )
         return DenseModel(problem, SquaredError(matrix, SYMMETRIC))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Master1(Method):
+class Master1(_Augmented):
     """||X - W H'||^2, where X is A + I with `alpha` on must-links and 0 on cannot-links.
 
     Parameters
     ----------
     alpha : float
-        A must-link's weight, in typical edges. A heavier edge keeps its own.
+        A must-link's weight, in typical edges.
+    published : bool
+        If True, a must-link replaces a lighter edge and does not add to it, and a node's
+        must-links may outweigh its edges.
     """
 
     name = "ss_master1"
     source = "Zhang (2013)"
-    soft_constraints = True
     closed: ClassVar[bool] = False
 
     alpha: float = parameter(2.0, high=1e9)
@@ -74,10 +91,12 @@ class Master1(Method):
     def model(self, problem: Problem) -> Model:
         matrix, priors = sparse_matrix(problem), Priors.of(problem, closed=self.closed)
         ends = entry_rows(matrix), matrix.indices
-        weights = np.maximum(matrix.data - self.alpha * priors.are_linked(*ends), 0)
+        weights = matrix.data.copy()
+        if self.published:
+            weights = np.maximum(weights - self.alpha * priors.are_linked(*ends), 0)
         weights[priors.are_apart(*ends)] = 0
         rest = sparse.csr_array((weights, matrix.indices, matrix.indptr), shape=matrix.shape)
-        parts = (1, rest), (1, diagonal(problem.graph.linked)), (self.alpha, priors.links())
+        parts = (1, rest), (1, diagonal(problem.graph.linked)), self.links(priors, self.alpha)
         return DenseModel(problem, SquaredError(weighted_sum(problem, *parts), TWO_FACTOR))
 
 
@@ -103,16 +122,14 @@ class _LinkRegularised(Adapted):
 
     def links(self, problem: Problem) -> DataMatrix:
         """Return the must-links, scaled so that many pull a node no harder than one does."""
-        priors = Priors.of(problem)
-        if self.published:
-            return priors.links()
-        return priors.links(np.maximum(row_sums(priors.links()), 1) ** -0.5)
+        return Priors.of(problem).links(np.inf if self.published else 1)
 
     def joined(self, problem: Problem, loss: Term, penalty: Term) -> Model:
         """Return the model, which is read off H unless some nodes may lack in-edges."""
         regularised = problem.graph.arcs is None and problem.constraints is not None
         strengths = TWO_FACTOR.target_masses if regularised else None
-        return DenseModel(problem, loss, penalty, strengths=strengths)
+        # Strongly linked rows move together only by many small steps.
+        return DenseModel(problem, loss, penalty, strengths=strengths, max_iter=5000)
 
 
 @dataclass(frozen=True, kw_only=True)

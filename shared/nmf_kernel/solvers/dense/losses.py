@@ -32,14 +32,14 @@ class Loss(Term):
 class SquaredError(Loss):
     """``weight ||X - Y||^2``, in O(mk + nk^2).
 
-    For an operator, whose entries are unknown, the constant ``||X||^2`` is left out.
+    For a large operator the constant ``||X||^2`` is an estimate.
     """
 
     def __init__(self, matrix: "DataMatrix", shape: Shape, weight: float = 1.0) -> None:
+        from nmf_kernel.similarity import squared_norm  # Its operators use our products.
+
         super().__init__(Operand(matrix), shape)
-        self.weight = weight
-        entries = matrix.data if sparse.issparse(matrix) else matrix
-        self.constant = inner(entries, entries) if isinstance(entries, np.ndarray) else 0.0
+        self.weight, self.constant = weight, squared_norm(matrix)
 
     def value(self, factors: Factors) -> float:
         match = self.shape.match(self.data, factors)
