@@ -13,6 +13,8 @@ from nmf_kernel.solvers.rows.quadratic import Quadratic, minimise
 
 #: Without a background, every stray edge would become a weak membership.
 _ENTRY = 1 / 3
+#: Entries are scaled this many at a time, which saves a second copy of the matrix.
+_BLOCK = 2**16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +58,8 @@ def _normalised(matrix: DataMatrix) -> DataMatrix:
         )
     matrix = sparse.csr_array(matrix)
     values = np.repeat(scales, np.diff(matrix.indptr))
-    values *= scales[matrix.indices]
+    for first in range(0, len(values), _BLOCK):
+        values[first : first + _BLOCK] *= scales[matrix.indices[first : first + _BLOCK]]
     values *= matrix.data
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
