@@ -24,7 +24,7 @@ _SMOOTHING = 0.1
 #: Strengths below this share of their row's largest are what a descent left on its way to zero.
 _NEGLIGIBLE = 1e-4
 #: Arrays of a factor's size that a fit holds at its peak: for each factor, and for each term.
-_COPIES_PER_FACTOR, _COPIES_PER_TERM = 4, 4
+_COPIES_PER_FACTOR, _COPIES_PER_TERM = 6, 4
 
 
 def is_rough(start: Start) -> bool:
