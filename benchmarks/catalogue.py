@@ -12,8 +12,9 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import networkx as nx
@@ -35,6 +36,7 @@ KARATE_CLUB: dict[str, tuple[str, Callable[[int], dict[str, Any]]]] = {
     "bigclam": ("BigClam", lambda k: {"dimensions": k}),
 }
 REPEATS = 3
+GRAPHS = 4
 
 Row = dict[str, Any]
 
@@ -62,11 +64,12 @@ class Run:
 
     methods: list[str]
     nodes: int
+    seed: int = 0
 
     @cached_property
     def network(self) -> Network:
         """A planted graph with ten edges a node, and about 80 communities in 10,000 nodes."""
-        return datasets.planted(self.nodes, mean_degree=20, mu=0.3, sizes=(30, 300), seed=0)
+        return datasets.planted(self.nodes, mean_degree=20, mu=0.3, sizes=(30, 300), seed=self.seed)
 
     def ours(self, method: str, **options: Any) -> tuple[float, Any]:
         """Time a method. The first of its repeats may compile."""
@@ -108,18 +111,22 @@ def same_error(run: Run) -> list[Row]:
         "nmf_kl": (NMF(solver="mu", beta_loss="kullback-leibler"), 2, 10),
     }
     rows = []
-    for method in run.among(peers):
+    # Which side finds the lower minimum varies from graph to graph, so one would not tell.
+    for method, seed in product(run.among(peers), range(GRAPHS)):
+        run = replace(run, seed=seed)
         peer, divisor, target = peers[method]
         peer.set_params(n_components=run.network.k, random_state=0)
         with warnings.catch_warnings(action="ignore"):  # Either side may stop at its max_iter.
-            theirs, _ = timed(partial(peer.fit, run.network.adjacency))
+            theirs, factor = timed(partial(peer.fit_transform, run.network.adjacency))
             error = peer.reconstruction_err_**2 / divisor
             history = fit(run.network, method, tol=1e-6).objective
             reached = np.flatnonzero(history <= error)
             steps = max(int(reached[0]) if len(reached) else len(history) - 1, 1)
             ours, fitted = run.ours(method, tol=1e-6, max_iter=steps)
-        errors = {"error": fitted.objective[-1], "peer's error": error}
-        rows.append(_compared(method, ours, theirs, target, len(reached) > 0, errors))
+        labels = (factor * peer.components_.sum(axis=1)).argmax(axis=1)
+        scores = {"error": fitted.objective[-1], "peer's error": error}
+        scores |= {"F1": run.network.f1(fitted), "peer's": run.network.f1(labels)}
+        rows.append(_compared(method, ours, theirs, target, len(reached) > 0, scores))
     return rows
 
 

@@ -16,7 +16,6 @@ from nmf_kernel.solvers.dense import (
     Relevance,
     SquaredError,
 )
-from nmf_kernel.solvers.dense.model import is_rough
 from nmf_kernel.solvers.dense.terms import divide
 
 #: A column's prior counts the nodes of this many typical communities. Counting all nodes prunes
@@ -78,14 +77,14 @@ class InitialisedBayesianNMF(BayesianNMF):
 
 
 class _TwoWays(DenseModel):
-    """Fits a rough start both as it is and after a squared-error fit, and keeps the better.
+    """Fits any start but a partition as it is and after a squared-error fit, and keeps the better.
 
     The first way prunes spare columns better, and the second tells small communities apart.
     """
 
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
         direct = super().solve(start, rng)
-        if not is_rough(start):
+        if start.informed and (start.membership != 0).sum(axis=1).max() <= 1:
             return direct
         first = _Reseating(self.problem, SquaredError(self.matrix, SYMMETRIC)).solve(start, rng)
         warmed = super().solve(Start(first.strengths, pinned=start.pinned), rng)
