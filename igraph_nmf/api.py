@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from nmf_kernel.analysis.compare import Methods
+    from nmf_kernel.analysis.stability import Stability
+    from nmf_kernel.analysis.tracking import Tracking
 
 Weights: TypeAlias = str | Iterable[Any] | None
 
@@ -170,3 +172,90 @@ def compare(
     return comparison(
         lambda: IgraphGraph(graph, weights), methods, truth, others, seed=seed, **options
     )
+
+
+def track(
+    snapshots: Iterable[ig.Graph],
+    k: int | None = None,
+    *,
+    smoothing: float = 0.5,
+    method: str = "auto",
+    weights: Weights = None,
+    seed: Any = None,
+    **options: Any,
+) -> "Tracking[Fit]":
+    """Follow communities through a sequence of graphs.
+
+    Parameters
+    ----------
+    snapshots : iterable of igraph.Graph
+        In order of time. Vertices are matched by name if they have names, and else by index.
+    smoothing : float
+        How much a snapshot counts at the next one, from 0 (each is fitted alone) to 1. Nothing is
+        carried across a sudden change of a community.
+    k, method, weights, seed, **options
+        As in `community_nmf`, for every snapshot.
+
+    Returns
+    -------
+    Tracking
+        The `fits`, community `ids` that are stable over time, and the `events`: births, deaths,
+        merges and splits.
+
+    Examples
+    --------
+    >>> import igraph as ig, igraph_nmf
+    >>> apart, together = ig.Graph.Full(8) * 2, ig.Graph.Full(16)
+    >>> igraph_nmf.track([apart, apart, together], seed=0).events
+    [Event(snapshot=2, kind='merge', before=(0, 1), after=(2,))]
+    """
+    from nmf_kernel.analysis import tracking
+
+    def read(graph: ig.Graph) -> IgraphGraph:
+        # A fit keeps its graph, which a generator may go on to change.
+        return IgraphGraph(graph.copy() if isinstance(graph, ig.Graph) else graph, weights)
+
+    return tracking.track(
+        snapshots, read, k, smoothing=smoothing, method=method, seed=seed, **options
+    )
+
+
+def stability(
+    graph: ig.Graph,
+    k: int | None = None,
+    *,
+    n_runs: int = 20,
+    perturbation: float = 0.15,
+    method: str = "auto",
+    weights: Weights = None,
+    seed: Any = None,
+    **options: Any,
+) -> "Stability[Fit]":
+    """Refit perturbed copies of a graph, to tell how far its communities can be trusted.
+
+    Parameters
+    ----------
+    graph : igraph.Graph
+    n_runs : int
+        The number of copies. They are fitted on threads, or as `joblib.parallel_config` says.
+    perturbation : float
+        The share of the edges that each copy lacks.
+    k, method, weights, seed, **options
+        As in `community_nmf`.
+
+    Returns
+    -------
+    Stability
+        The consensus `partition()`, with `node_confidence` and `community_confidence`.
+
+    Examples
+    --------
+    >>> import igraph as ig, igraph_nmf
+    >>> result = igraph_nmf.stability(ig.Graph.Full(8) * 4, n_runs=5, seed=0)
+    >>> len(result.partition()), float(result.node_confidence.min())
+    (4, 1.0)
+    """
+    from nmf_kernel.analysis.stability import stability
+
+    options |= {"n_runs": n_runs, "perturbation": perturbation}
+    return stability(IgraphGraph(graph, weights), k, method=method, seed=seed, **options)

@@ -83,12 +83,14 @@ class IgraphGraph(HostGraph[Fit]):
             raise wrong_type(native, "an igraph graph")
         self.native = native
         self.weights = edge_weights(native, weights)
+        # Graph.from_networkx keeps the nodes under the second of these.
+        naming = [name for name in ("name", "_nx_name") if name in native.vertex_attributes()]
         self.checked = graph_from_edges(
             range(native.vcount()),
             *edge_ends(native),
             self.weights,
             directed=native.is_directed(),
-            aliases=Aliases(native.vs["name"]) if native.is_named() else None,
+            aliases=Aliases(native.vs[naming[0]]) if naming else None,
         )
 
     def _node_values(self, name: Hashable) -> list[Any]:

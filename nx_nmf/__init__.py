@@ -9,11 +9,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nmf_kernel import methods
     from nx_nmf import metrics, plot
-    from nx_nmf.api import compare, fit, nmf_communities
+    from nx_nmf.api import compare, fit, nmf_communities, stability, track
     from nx_nmf.host import Fit
     from nx_nmf.plot import draw
 
-__all__ = ["Fit", "compare", "draw", "fit", "methods", "metrics", "nmf_communities", "plot"]
+__all__ = [
+    "Fit",
+    "compare",
+    "draw",
+    "fit",
+    "methods",
+    "metrics",
+    "nmf_communities",
+    "plot",
+    "stability",
+    "track",
+]
 
 _SUBMODULES = ("metrics", "plot")
 _HOMES = {"Fit": "nx_nmf.host", "draw": "nx_nmf.plot", "methods": "nmf_kernel"}

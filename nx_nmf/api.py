@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import networkx as nx
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from nmf_kernel.analysis.compare import Methods
+    from nmf_kernel.analysis.stability import Stability
+    from nmf_kernel.analysis.tracking import Tracking
     from nmf_kernel.options import Options
     from nx_nmf.host import Fit, NetworkXGraph
 
@@ -175,3 +177,89 @@ def compare(
 
     others = networkx_peers if peers else None
     return comparison(lambda: _read(G, weight), methods, truth, others, seed=seed, **options)
+
+
+def track(
+    snapshots: Iterable[nx.Graph],
+    k: int | None = None,
+    *,
+    smoothing: float = 0.5,
+    method: str = "auto",
+    weight: Hashable = "weight",
+    seed: Any = None,
+    **options: Any,
+) -> Tracking[Fit]:
+    """Follow communities through a sequence of graphs.
+
+    Parameters
+    ----------
+    snapshots : iterable of NetworkX graphs
+        In order of time. Nodes may come and go.
+    smoothing : float
+        How much a snapshot counts at the next one, from 0 (each is fitted alone) to 1. Nothing is
+        carried across a sudden change of a community.
+    k, method, weight, seed, **options
+        As in `nmf_communities`, for every snapshot.
+
+    Returns
+    -------
+    Tracking
+        The `fits`, community `ids` that are stable over time, and the `events`: births, deaths,
+        merges and splits.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_nmf
+    >>> apart, together = nx.ring_of_cliques(2, 8), nx.complete_graph(16)
+    >>> nx_nmf.track([apart, apart, together], seed=0).events
+    [Event(snapshot=2, kind='merge', before=(0, 1), after=(2,))]
+    """
+    from nmf_kernel.analysis import tracking
+
+    def read(G: nx.Graph) -> NetworkXGraph:
+        return _read(G, weight)
+
+    return tracking.track(
+        snapshots, read, k, smoothing=smoothing, method=method, seed=seed, **options
+    )
+
+
+def stability(
+    G: nx.Graph,
+    k: int | None = None,
+    *,
+    n_runs: int = 20,
+    perturbation: float = 0.15,
+    method: str = "auto",
+    weight: Hashable = "weight",
+    seed: Any = None,
+    **options: Any,
+) -> Stability[Fit]:
+    """Refit perturbed copies of a graph, to tell how far its communities can be trusted.
+
+    Parameters
+    ----------
+    G : NetworkX graph
+    n_runs : int
+        The number of copies. They are fitted on threads, or as `joblib.parallel_config` says.
+    perturbation : float
+        The share of the edges that each copy lacks.
+    k, method, weight, seed, **options
+        As in `nmf_communities`.
+
+    Returns
+    -------
+    Stability
+        The consensus `partition()`, with `node_confidence` and `community_confidence`.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_nmf
+    >>> result = nx_nmf.stability(nx.ring_of_cliques(4, 8), n_runs=5, seed=0)
+    >>> len(result.partition()), float(result.node_confidence.min())
+    (4, 1.0)
+    """
+    from nmf_kernel.analysis.stability import stability
+
+    options |= {"n_runs": n_runs, "perturbation": perturbation}
+    return stability(_read(G, weight), k, method=method, seed=seed, **options)

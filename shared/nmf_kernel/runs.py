@@ -10,6 +10,7 @@ from nmf_kernel.arrays import Ints, strongest
 from nmf_kernel.method import Method
 from nmf_kernel.problem import Model, Problem, Solution, Start
 from nmf_kernel.readout.partition import by_size, file_components, spread_labels, with_columns
+from nmf_kernel.runtime.many import run_many
 from nmf_kernel.runtime.progress import Progress
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.choice import make_start
@@ -32,12 +33,10 @@ def best_run(
     """Make one run for each seed, through joblib, and return the best."""
     if len(seeds) == 1:
         return _run_once(method, build(problem), problem, init, seeds[0])
-    from joblib import Parallel, delayed
 
     # The threads go to the runs, and the bar counts them.
     quiet = replace(problem, workers=Workers(1), progress=Progress(False))
     model = build(quiet)
-    parallel = Parallel(problem.workers.n_jobs, prefer="threads", return_as="generator")
 
     def score(run: Run) -> float:
         problem.progress.step("restarting")
@@ -45,8 +44,8 @@ def best_run(
             return method.description_length(problem, run.labels)
         return run.solution.objective.min()
 
-    runs = parallel(delayed(_run_once)(method, model, quiet, init, seed) for seed in seeds)
-    return min(runs, key=score)
+    tasks = ((method, model, quiet, init, seed) for seed in seeds)
+    return run_many(_run_once, tasks, lambda runs: min(runs, key=score), problem.workers.n_jobs)
 
 
 def _run_once(

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from nmf_kernel.arrays import one_hot
 from nmf_kernel.graph.checked import Graph
+from nmf_kernel.graph.matching import node_keys, number_nodes
 from nmf_kernel.graph.nodes import rows_of
 from nmf_kernel.method import Method
 from nmf_kernel.problem import Model, Problem, Start
@@ -132,8 +133,9 @@ def _from_sets(init: Any, graph: Graph) -> sparse.csr_array:
 
 def _from_fit(fit: Fit, graph: Graph) -> sparse.csr_array:
     """Carry an earlier fit's memberships over to the nodes that are still there."""
-    if type(fit.nodes) is type(graph.nodes) and fit.nodes == graph.nodes:
+    old, new = node_keys([fit.graph, graph])
+    if type(old) is type(new) and old == new:
         return fit.membership
-    old_rows = dict(zip(fit.nodes, range(len(fit.nodes)), strict=True))
-    rows = np.array([old_rows.get(node, -1) for node in graph.nodes], np.int32)
-    return one_hot(rows, len(fit.nodes)) @ fit.membership
+    # The earlier nodes are numbered first, so their numbers are their rows.
+    (_, rows), _ = number_nodes([old, new])
+    return one_hot(np.where(rows < len(old), rows, -1), len(old)) @ fit.membership

@@ -1,4 +1,4 @@
-"""Random graphs with known communities, as adjacency matrices that a fit need not copy."""
+"""Single graphs: a planted partition, a planted cover, and signed groups."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,8 +10,6 @@ from scipy import sparse
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.method import check_number
 from nmf_kernel.runtime.memory import require_memory
-
-__all__ = ["planted_cover", "planted_partition", "signed_groups"]
 
 #: Expected degrees are Pareto: the share of nodes above d falls as d ** -DEGREE_TAIL.
 DEGREE_TAIL = 2.5
@@ -144,7 +142,7 @@ def signed_groups(
     for name, share in {"p_in": p_in, "p_plus": p_plus, "p_minus": p_minus}.items():
         check_number(name, share, 0, 1)
     n = groups * size
-    edges = _edge_count(n, "degree", degree)
+    edges = edge_count(n, "degree", degree)
     rng = np.random.default_rng(seed)
     nodes = np.arange(n)
     group_ends = (nodes // size + 1) * size
@@ -176,7 +174,7 @@ def _signed_pairs(
     return np.array([tails, lasts[tails] - (ends[tails] - pairs), signs])
 
 
-def _edge_count(n: int, name: str, degree: float) -> int:
+def edge_count(n: int, name: str, degree: float) -> int:
     check_number(name, degree, 0, n - 1)
     edges = round(n * degree / 2)
     require_memory(_BYTES_PER_EDGE * (edges + n), f"A graph of {edges:,} edges", "Ask for fewer.")
@@ -199,18 +197,25 @@ def _planted(
     check_number("memberships", memberships, 1, np.inf, whole=True)
     check_number("sizes[0]", sizes[0], 2, np.inf, whole=True)
     check_number("sizes[1]", sizes[1], sizes[0], np.inf, whole=True)
-    edges = _edge_count(n, "mean_degree", mean_degree)
+    edges = edge_count(n, "mean_degree", mean_degree)
     rng = np.random.default_rng(seed)
     counts = np.ones(n, np.int64)
     counts[rng.choice(n, round(n * overlapping), replace=False)] = memberships
     bounds = _community_bounds(int(counts.sum()), sizes, rng)
     members = _deal_members(counts, bounds, rng)
     degrees = 1 + rng.pareto(DEGREE_TAIL, n)
-    weights = (degrees / counts)[members]
+    return draw_graph(members, bounds, degrees, edges, mu, rng), members, bounds
 
+
+def draw_graph(
+    members: Ints, bounds: Ints, degrees: Floats, edges: int, mu: float, rng: np.random.Generator
+) -> sparse.csr_array:
+    """Draw edges in proportion to `degrees`, all but a share `mu` within runs of `members`."""
+    n = len(degrees)
+    weights = degrees[members] / np.bincount(members)[members]
     pairs = []
     inside_per_weight = edges * (1 - mu) / degrees.sum()
-    blocks = max(len(members) // max(_BLOCK, 20 * sizes[1]), 1)
+    blocks = max(len(members) // max(_BLOCK, 20 * int(np.diff(bounds).max())), 1)
     for first, last in pairwise(np.linspace(0, len(bounds) - 1, blocks + 1).astype(int)):
         block = slice(bounds[first], bounds[last])
         local_bounds = bounds[first : last + 1] - bounds[first]
@@ -226,7 +231,7 @@ def _planted(
     indptr = np.searchsorted(keys, np.arange(n + 1) << 32).astype(np.int32)
     indices = keys.astype(np.int32)
     del keys
-    return sparse.csr_array((np.ones(len(indices)), indices, indptr), shape=(n, n)), members, bounds
+    return sparse.csr_array((np.ones(len(indices)), indices, indptr), shape=(n, n))
 
 
 def _community_bounds(total: int, sizes: tuple[int, int], rng: np.random.Generator) -> Ints:
