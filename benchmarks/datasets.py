@@ -142,6 +142,60 @@ def lfr(
     return Network(f"LFR {n:,} mu {mu}", adjacency, _groups(generator.getPartition().getVector()))
 
 
+def signed(n: int) -> Network:
+    """Return signed groups of 100 nodes: mean degree 20, half inside, and 5% of the signs wrong."""
+    adjacency, labels = generators.signed_groups(
+        max(n // 100, 2), 100, degree=20, p_in=0.5, p_plus=0.05, p_minus=0.05, seed=0
+    )
+    return Network(f"signed {len(labels):,}", adjacency, _groups(labels))
+
+
+def power_law(n: int) -> Network:
+    """Return a planted graph with 3n more edges, whose degrees follow a power law of exponent 2."""
+    base, rng = planted(n, mean_degree=14, mu=0.1, seed=1), np.random.default_rng(1)
+    shares = rng.permutation(1 / np.arange(1, n + 1))
+    hubs = rng.choice(n, 3 * n, p=shares / shares.sum())
+    return _with_edges(f"power-law {n:,}", base, hubs, rng.integers(n, size=3 * n))
+
+
+def with_hub(network: Network) -> Network:
+    """Return `network` with its first node linked to all the others."""
+    others = np.arange(1, network.n)
+    return _with_edges(f"hub {network.n - 1:,}", network, np.zeros_like(others), others)
+
+
+def grid(n: int) -> Network:
+    """Return a square grid of about n nodes, which has no known communities."""
+    side = round(n**0.5)
+    path = sparse.eye_array(side, k=1) + sparse.eye_array(side, k=-1)
+    return Network(f"grid {side**2:,}", sparse.csr_array(sparse.kronsum(path, path).sign()), [])
+
+
+def dense(n: int) -> Network:
+    """Return a complete graph with log-normal weights, three times as heavy inside ten groups."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(10, size=n)
+    upper = np.triu(rng.lognormal(size=(n, n)) * np.where(labels[:, None] == labels, 3, 1), 1)
+    return Network(f"dense {n:,}", sparse.csr_array(upper + upper.T), _groups(labels))
+
+
+def components(n: int) -> Network:
+    """Return about n / 10 separate communities of 3 to 25 nodes, each a path with chords."""
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(n), np.exp(rng.uniform(np.log(3), np.log(26), n)).astype(int))[:n]
+    tails = np.tile(np.arange(n), 8)
+    heads = np.append(np.arange(1, n + 1), tails[n:] + rng.integers(2, 16, 7 * n)) % n
+    inside = labels[tails] == labels[heads]
+    empty = Network("", sparse.csr_array((n, n)), _groups(labels))
+    return _with_edges(f"components {n:,}", empty, tails[inside], heads[inside])
+
+
+def _with_edges(name: str, network: Network, tails: Ints, heads: Ints) -> Network:
+    ends = (end[tails != heads].astype(np.int32) for end in (tails, heads))
+    added = _adjacency({"n": network.n}, *ends, None, True)
+    return Network(name, (network.adjacency + added).sign(), network.truth)
+
+
 def _groups(found: Any) -> list[set[int]]:
     found = getattr(found, "labels", found)
     if len(found) and np.isscalar(found[0]):

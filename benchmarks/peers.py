@@ -114,8 +114,28 @@ def _plm(graph: Any, k: None, seed: int) -> Any:
     return nk.community.PLM(graph).run().getPartition()
 
 
+def _to_signed_layers(adjacency: sparse.csr_array) -> list[Any]:
+    return [to_igraph(layer.multiply(layer > 0)) for layer in (adjacency, -adjacency)]
+
+
+def _signed_leiden(layers: list[Any], k: None, seed: int) -> Any:
+    """Modularity on the positive layer less that on the negative, as leidenalg's manual has it."""
+    import leidenalg
+
+    partitions = [
+        leidenalg.ModularityVertexPartition(layer, weights=_igraph_weights(layer))
+        for layer in layers
+    ]
+    optimiser = leidenalg.Optimiser()
+    optimiser.set_rng_seed(seed)
+    optimiser.optimise_partition_multiplex(partitions, layer_weights=[1, -1])
+    return partitions[0]
+
+
 def _infomap(network: Any, k: None, seed: int) -> Any:
-    network.run(two_level=True, silent=True, seed=seed + 1)  # Its seeds begin at 1.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'silent' leaves")  # Older versions need it.
+        network.run(two_level=True, silent=True, seed=seed + 1)  # Its seeds begin at 1.
     return network
 
 
@@ -165,6 +185,7 @@ PEERS = {
     "NetworkX Louvain": Peer(to_networkx, _networkx_louvain),
     "Louvain": Peer(to_igraph, _igraph_louvain),
     "Leiden": Peer(to_igraph, _igraph_leiden),
+    "signed Leiden": Peer(_to_signed_layers, _signed_leiden),
     "PLM": Peer(to_networkit, _plm, lambda partition: _by_label(partition.getVector())),
     "Infomap": Peer(_to_infomap, _infomap, _infomap_groups),
     "scikit-learn NMF": Peer(sparse.csr_array, _sklearn_nmf, _by_label, needs_k=True),
