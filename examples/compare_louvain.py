@@ -3,9 +3,7 @@
 import argparse
 import csv
 import unicodedata
-from collections import Counter
 from pathlib import Path
-from time import perf_counter
 
 import networkx as nx
 
@@ -46,37 +44,42 @@ def read_edge_list(path: Path) -> nx.Graph:
     return G
 
 
-def compare(G: nx.Graph) -> None:
-    """Print one line for each method."""
-    print(f"{len(G)} nodes, {G.number_of_edges()} edges")
-    print(f"{'method':8} {'communities':>11} {'modularity':>10} {'seconds':>8}  overlapping nodes")
-    for method in ["louvain", *METHODS]:
-        if method == "louvain":
-            began = perf_counter()
-            partition = cover = nx.community.louvain_communities(G, seed=0)
-        else:
-            # This first call also compiles the method, which the clock should not see.
-            cover = nx_nmf.nmf_communities(G, method=method, overlap=True, seed=0)
-            began = perf_counter()
-            partition = nx_nmf.nmf_communities(G, method=method, seed=0)
-        seconds = perf_counter() - began
-        modularity = nx_nmf.metrics.modularity(G, partition)
-        counts = Counter(node for community in cover for node in community)
-        shared = [node for node in G if counts[node] > 1]
-        names = ", ".join(map(str, sorted(shared, key=G.degree, reverse=True)[:4]))
-        overlap = f"{len(shared)}: {names}{', ...' * (len(shared) > 4)}" if shared else "none"
-        print(f"{method:8} {len(partition):11} {modularity:10.3f} {seconds:8.3f}  {overlap}")
+def report(G: nx.Graph, picture: Path) -> None:
+    """Print the scores and the overlapping nodes of each method, and draw the default's."""
+    fit = nx_nmf.fit(G, seed=0)
+    methods = ["signed"] if fit.method == "signed" else METHODS
+    print(f"{len(G)} nodes, {G.number_of_edges()} edges\n")
+    print(
+        nx_nmf.compare(G, methods, seed=0).to_string(
+            float_format="{:.3f}".format, index_names=False
+        )
+    )
+
+    print("\nOverlapping nodes, the strongest bridges first")
+    for method in methods:
+        nodes = nx_nmf.fit(G, method=method, seed=0).to_pandas()
+        shared = nodes[nodes["communities"].map(len) > 1]
+        names = ", ".join(map(str, shared.nlargest(6, "bridge_score").index))
+        print(f"{method:8} {names or 'none'}{', ...' * (len(shared) > 6)}")
+
+    picture.parent.mkdir(parents=True, exist_ok=True)
+    nx_nmf.draw(G, fit).figure.savefig(picture, dpi=130, bbox_inches="tight")
+    print(f"\nSaved {picture}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", type=Path, help=f"{', '.join(READERS)} or an edge list")
-    path = parser.parse_args().file
+    parser.add_argument(
+        "--picture", type=Path, default="results/communities.png", help="default: %(default)s"
+    )
+    arguments = parser.parse_args()
+    path = arguments.file
     try:
         reader = READERS.get(path.suffix.lower(), read_edge_list) if path else None
         graph = reader(path) if reader else nx.les_miserables_graph()
-        if nx_nmf.fit(graph, method="poisson").k == 0:
+        if nx_nmf.fit(graph).k == 0:
             raise ValueError("it has no edges.")
     except (OSError, SyntaxError, ValueError, nx.NetworkXError) as error:
         parser.exit(1, f"Cannot use {path}: {error}\n")
-    compare(graph)
+    report(graph, arguments.picture)

@@ -1,10 +1,8 @@
 """The Louvain comparison reads a user's file rightly, or says what is wrong with it."""
 
 import runpy
-import sys
 from pathlib import Path
 
-import networkx as nx
 import pytest
 
 EXAMPLE = str(Path(__file__).parents[1] / "examples" / "compare_louvain.py")
@@ -34,13 +32,3 @@ def test_a_line_that_is_no_edge_is_named(tmp_path, text, line):
     (tmp_path / "g.txt").write_text(text)
     with pytest.raises(ValueError, match=f"line {line} is"):
         read_edge_list(tmp_path / "g.txt")
-
-
-def test_every_method_is_compared_on_a_file(tmp_path, monkeypatch, capsys):
-    nx.write_gml(nx.ring_of_cliques(4, 6), tmp_path / "g.gml")
-    monkeypatch.setattr(sys, "argv", [EXAMPLE, str(tmp_path / "g.gml")])
-    runpy.run_path(EXAMPLE, run_name="__main__")
-    rows = [line.split()[:3] for line in capsys.readouterr().out.splitlines()[2:]]
-    assert rows == [
-        [name, "4", "0.688"] for name in ("louvain", "poisson", "snmf", "ncnmf", "rwmf")
-    ]

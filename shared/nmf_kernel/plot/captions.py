@@ -1,6 +1,7 @@
 """The text on a drawn graph: names of nodes, numbers of communities and the legend."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from nmf_kernel.arrays import Floats, Ints, one_hot
+from nmf_kernel.arrays import Bools, Floats, Ints, one_hot
+from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.nodes import display_names, rows_of
 from nmf_kernel.host import HostGraph
 from nmf_kernel.plot.layout import MAX_RELAXED
@@ -17,17 +19,19 @@ from nmf_kernel.plot.style import (
     FONT_SIZE,
     INK,
     NEGATIVE,
+    SMALLEST_FONT,
     colors_of,
+    ink_on,
     shortened,
     size_in_points,
     title_of,
 )
 from nmf_kernel.result import Fit
 
-#: So many communities can be told apart by colour alone.
-DISTINCT = 9
 #: By default a graph this small has all its nodes named, and a larger one its leading few.
-ALL_NAMED, LEADING = 40, 18
+ALL_NAMED, LEADING = 40, 24
+#: The first few names may cover other nodes; a later one that would is left out.
+ALWAYS = 6
 MAX_NUMBERS, MAX_LEGEND = 60, 42
 _HALO = [withStroke(linewidth=2.2, foreground="white")]
 _SIDES = np.array(
@@ -35,15 +39,14 @@ _SIDES = np.array(
 )
 
 
-def node_texts(host: HostGraph, labels: Any, importance: Ints) -> dict[int, str]:
+def node_texts(host: HostGraph, labels: Any, groups: Ints, overlapping: Bools) -> dict[int, str]:
     """Return the text of each row that `labels` asks for, the most important first."""
     graph, names = host.checked, display_names(host.checked)
     labels = host.by_node(labels, "labels")
-    if labels is None or isinstance(labels, bool | np.bool_):
-        usual = graph.n if graph.n <= ALL_NAMED else LEADING * (graph.n <= MAX_RELAXED)
-        count = usual if labels is None else graph.n * bool(labels)
-        leading = np.argsort(-importance, kind="stable")[:count].tolist()
-        return {row: shortened(names[row]) for row in leading}
+    if labels is None:
+        return {row: shortened(names[row]) for row in _leading(graph, groups, overlapping)}
+    if isinstance(labels, bool | np.bool_):
+        return dict(enumerate(map(str, names))) if labels else {}
     if hasattr(labels, "items"):
         given = dict(labels.items())
         return dict(
@@ -57,14 +60,35 @@ def node_texts(host: HostGraph, labels: Any, importance: Ints) -> dict[int, str]
     return {row: str(names[row]) for row in rows_of(graph, labels, "labels").tolist()}
 
 
+def _leading(graph: Graph, groups: Ints, overlapping: Bools) -> list[int]:
+    """Return the overlapping nodes, each community's best-connected one, and the next best."""
+    order = np.argsort(-np.diff(graph.adjacency.indptr), kind="stable")
+    if graph.n <= ALL_NAMED:
+        return order.tolist()
+    if graph.n > MAX_RELAXED:
+        return []
+    leading = order[overlapping[order]].tolist()
+    # A hub's number says little, and could be taken for that of its community.
+    if isinstance(display_names(graph)[0], Integral):
+        return leading if len(leading) <= ALWAYS else []
+    leading += order[np.unique(groups[order], return_index=True)[1]].tolist() + order.tolist()
+    return list(dict.fromkeys(leading))[:LEADING]
+
+
 def _points_per_unit(ax: Axes) -> float:
     return float(np.min(size_in_points(ax) / ax.viewLim.size))
 
 
 def name_nodes(
-    ax: Axes, positions: Floats, radii: Floats, texts: dict[int, str], *, crowded_out: bool
+    ax: Axes,
+    positions: Floats,
+    radii: Floats,
+    node_colors: Floats,
+    texts: dict[int, str],
+    *,
+    crowded_out: bool,
 ) -> None:
-    """Write each text on the freest side of its node; with `crowded_out`, only if one is free."""
+    """Write each text in its node or on its freest side; with `crowded_out`, only if it is free."""
     scale = _points_per_unit(ax)
     points, radii = positions * scale, radii * scale
     # Boxes as centres and half sizes. The search is quadratic, and futile among many texts.
@@ -72,32 +96,42 @@ def name_nodes(
     taken = np.empty((0, 4))
     for row, text in texts.items():
         half = FONT_SIZE * np.array([0.3 * len(text) + 0.1, 0.6])
-        offsets = _SIDES * (half + radii[row]) * (half[0] > 0.8 * radii[row])
+        size = FONT_SIZE * min(0.9 * radii[row] / max(half), 1)
+        if size >= SMALLEST_FONT + 0.5:
+            ink = ink_on(node_colors[row])
+            _write(ax, positions[row], text, gid="name", color=ink, fontsize=size, path_effects=[])
+            continue
+        offsets = _SIDES * (half + radii[row])
         side = 0
         if searching:
             centres = (points[row] + offsets)[:, None]
             clashes = (np.abs(centres - taken[:, :2]) < half + taken[:, 2:]).all(axis=2).sum(axis=1)
-            depths = np.maximum(half + radii[:, None] - np.abs(centres - points), 0).min(axis=2)
+            # A text that all but touches another node could be taken for its name.
+            reach = half + radii[:, None] + FONT_SIZE / 2
+            depths = np.maximum(reach - np.abs(centres - points), 0).min(axis=2)
             side = int(np.argmin(1000 * clashes + depths.sum(axis=1) - depths[:, row]))
-            if crowded_out and clashes[side]:
+            covering = depths[side].sum() - depths[side, row] > FONT_SIZE / 8
+            if crowded_out and (clashes[side] or (covering and len(taken) >= ALWAYS)):
                 continue
             taken = np.vstack([taken, [*centres[side, 0], *half]])
         _write(ax, positions[row] + offsets[side] / scale, text, gid="name")
 
 
-def number_communities(ax: Axes, positions: Floats, groups: Ints, communities: Ints) -> None:
+def number_communities(
+    ax: Axes, positions: Floats, room: Floats, groups: Ints, communities: Ints
+) -> None:
     """Write their numbers on the largest `communities`, which are the first of the `groups`."""
     sizes = np.bincount(groups)
     centres = one_hot(groups, len(sizes)).T @ positions / sizes[:, None]
-    diameters = 2 * np.sqrt(sizes / np.pi) * _points_per_unit(ax)
+    diameters = 2 * np.sqrt(np.bincount(groups, room**2) / np.pi) * _points_per_unit(ax)
     for group, community in enumerate(communities[:MAX_NUMBERS]):
-        if diameters[group] > 1.5 * FONT_SIZE:
+        if diameters[group] > 2.2 * FONT_SIZE:
             _write(ax, centres[group], str(community), gid="number", fontweight="bold")
 
 
 def _write(ax: Axes, place: Floats, text: str, **style: Any) -> None:
-    style |= {"ha": "center", "va": "center", "color": INK, "fontsize": FONT_SIZE, "zorder": 4}
-    ax.text(place[0], place[1], text, path_effects=_HALO, **style, **AS_TYPED)
+    style = {"color": INK, "path_effects": _HALO, "fontsize": FONT_SIZE, "zorder": 4} | style
+    ax.text(place[0], place[1], text, ha="center", va="center_baseline", **style, **AS_TYPED)
 
 
 def footnote(ax: Axes, text: str) -> None:
@@ -111,8 +145,7 @@ def add_legend(
     ax: Axes, fit: Fit, communities: Ints, sizes: Ints, overlapping: int, signed: bool
 ) -> None:
     """List the communities and their sizes beside the picture, as many as its height holds."""
-    height = ax.get_position(original=True).height * ax.figure.bbox.height * 72 / ax.figure.dpi
-    lines = max(int(height / (1.45 * FONT_SIZE)) - 2, 4)
+    lines = max(int(size_in_points(ax)[1] / (1.45 * FONT_SIZE)) - 2, 4)
     real = int(np.count_nonzero(communities < fit.k))
     listed = real if real <= min(MAX_LEGEND, 2 * lines - 4) else min(20, lines - 4)
 

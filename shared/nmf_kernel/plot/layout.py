@@ -16,21 +16,35 @@ MAX_RELAXED = 300
 #: So many discs are placed one by one beside their neighbours; smaller ones surround them.
 MAX_PLACED = 800
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
-#: The picture's width over its height, roughly.
-ASPECT = 1.25
+#: A component with fewer nodes is minor, and shrinks as far as this if such would fill the page.
+MINOR, LEAST_SCALE = 10, 0.25
 
 
-def community_layout(edges: sparse.csr_array, labels: Ints, shares: sparse.csr_array) -> Floats:
-    """Return n x 2 positions, given the symmetric 0/1 `edges` and `labels` that have no gaps.
+def community_layout(
+    edges: sparse.csr_array, labels: Ints, shares: sparse.csr_array
+) -> tuple[Floats, Floats]:
+    """Return the n x 2 positions, and the room that each node has.
 
-    `shares` is n x k, and holds each node's share in the communities of the cover.
+    `edges` is symmetric and 0/1, `labels` has no gaps, and `shares` holds each node's share in
+    the communities of the cover.
     """
     sizes = np.bincount(labels)
     members = one_hot(labels, len(sizes))
-    radii = np.sqrt(sizes / np.pi) + 0.2
+    between = sparse.csr_array(members.T @ edges @ members)
     small = len(labels) <= MAX_RELAXED
-    margins = 0.25 * radii + 0.45 if small else 0.07 * radii + 0.35
-    centres = _packed(radii + margins, sparse.csr_array(members.T @ edges @ members))
+    radii = np.sqrt(sizes / np.pi)
+    radii = 1.2 * radii + 0.6 if small else 1.07 * radii + 0.55
+    volumes = between.sum(axis=1)
+    minor = (volumes == between.diagonal()) & ((sizes < MINOR) | (volumes == 0))
+    scales = np.ones(len(sizes))
+    if not small and minor.any() and not minor.all():
+        ratio = np.linalg.norm(radii[~minor]) / np.linalg.norm(radii[minor])
+        scales[minor] = np.clip(ratio, LEAST_SCALE, 1)
+    radii *= scales
+    if len(sizes) > 1 and volumes[-1] == 0:
+        centres = _with_last_aside(_packed(radii[:-1], between[:-1, :-1]), radii)
+    else:
+        centres = _packed(radii, between)
 
     home = centres[labels]
     # Overlapping nodes lean towards their other communities, and the rest towards their edges.
@@ -40,15 +54,28 @@ def community_layout(edges: sparse.csr_array, labels: Ints, shares: sparse.csr_a
     inside = (edges @ members).multiply(members).sum(axis=1)
     outside = np.diff(edges.indptr) - inside
     outwardness = 2 * overlapping + (outside + 1) / (inside + outside + 2)
-    positions = home + _in_rings(labels, outwardness, np.arctan2(lean[:, 1], lean[:, 0]))
+    room = scales[labels]
+    positions = home + room[:, None] * _in_rings(labels, outwardness, np.arctan2(*lean.T[::-1]))
     if small:
         positions[overlapping] += 0.5 * (shares @ centres - home)[overlapping]
-        positions = _relaxed(positions, edges, shares)
-    return positions
+        positions = _lying(_relaxed(positions, edges, shares))
+    return positions, room
 
 
 def _around(radii: Floats, angles: Floats) -> Floats:
     return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
+
+
+def _lying(positions: Floats) -> Floats:
+    """Turn the picture so that its long axis is level."""
+    centred = (positions - positions.mean(axis=0)) @ (1, 1j)
+    return _around(np.abs(centred), np.angle(centred) - np.angle(centred @ centred) / 2)
+
+
+def _with_last_aside(centres: Floats, radii: Floats) -> Floats:
+    """Add the disc of the isolated nodes, in the corner below the others."""
+    corner = np.array([1, -1]) / np.sqrt(2)
+    return np.vstack([centres, corner * ((centres @ corner + radii[:-1]).max() + radii[-1])])
 
 
 def _packed(radii: Floats, between: sparse.csr_array) -> Floats:
@@ -56,8 +83,8 @@ def _packed(radii: Floats, between: sparse.csr_array) -> Floats:
     order = np.argsort(-radii, kind="stable")
     large, rest = order[:MAX_PLACED], order[MAX_PLACED:]
     centres = np.zeros((len(radii), 2))
-    aspect = 1 if len(rest) else ASPECT
-    centres[large] = _beside_neighbours(radii[large], between[large][:, large].toarray(), aspect)
+    centres[large] = _beside_neighbours(radii[large], between[large][:, large].toarray())
+    centres[large] -= np.average(centres[large], axis=0, weights=radii[large] ** 2)
     reach = (np.hypot(*centres[large].T) + radii[large]).max()
     while len(rest):
         radius = radii[rest[0]]
@@ -68,13 +95,12 @@ def _packed(radii: Floats, between: sparse.csr_array) -> Floats:
     return centres
 
 
-def _beside_neighbours(radii: Floats, between: Floats, aspect: float) -> Floats:
+def _beside_neighbours(radii: Floats, between: Floats) -> Floats:
     """Place each disc on the free spot nearest to those that it has edges to, largest first."""
     k = len(radii)
     steps = np.arange(np.clip(80 * k, 5000, 40_000))
     span = 1.4 * np.sqrt(radii @ radii) + radii[0]
     spots = _around(span * np.sqrt(steps / len(steps)), steps * GOLDEN_ANGLE) @ (1, 1j)
-    central = (spots.real / aspect) ** 2 + spots.imag**2
     clearance = np.full(len(spots), np.inf)
     centres = np.zeros(k, complex)
     np.fill_diagonal(between, 0)
@@ -85,9 +111,10 @@ def _beside_neighbours(radii: Floats, between: Floats, aspect: float) -> Floats:
     for _ in range(k):
         disc = np.argmax(np.where(waiting, radii * (1 + attachment / np.maximum(totals, 1)), 0))
         pull = affinity[disc] * ~waiting
-        cost = central.copy()
+        areas = radii**2 * ~waiting
+        cost = np.abs(spots - areas @ centres / (areas.sum() or 1)) ** 2
         if pull.any():
-            cost += 2 * np.abs(spots - pull @ centres / pull.sum()) ** 2
+            cost += 1.5 * np.abs(spots - pull @ centres / pull.sum()) ** 2
         cost[clearance < radii[disc]] = np.inf
         if np.isfinite(cost).any():
             centres[disc] = spots[np.argmin(cost)]
@@ -97,7 +124,7 @@ def _beside_neighbours(radii: Floats, between: Floats, aspect: float) -> Floats:
         attachment += between[disc]
         clearance = np.minimum(clearance, np.abs(spots - centres[disc]) - radii[disc])
         free = clearance >= radii[-1]
-        spots, central, clearance = spots[free], central[free], clearance[free]
+        spots, clearance = spots[free], clearance[free]
     return np.column_stack([centres.real, centres.imag])
 
 
@@ -129,13 +156,13 @@ def _relaxed(positions: Floats, edges: sparse.csr_array, shares: sparse.csr_arra
 
     Other pairs want to stay as they are, which keeps the communities apart.
     """
-    wanted = cdist(positions, positions)
+    wanted = 1.25 * cdist(positions, positions)
     for members in (shares > 0).toarray().T:
         block = np.ix_(members, members)
         if members.sum() > 2:
             hops = shortest_path(edges[members][:, members], unweighted=True)
             hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() + 1
-            wanted[block] = hops * max(1.15 * wanted[block].mean() / hops.mean(), 1.3)
+            wanted[block] = hops * max(1.2 * wanted[block].mean() / hops.mean(), 1.6)
     linked = edges.toarray() > 0
     strangers = (shares @ shares.T).toarray() == 0
     weights = np.maximum(wanted, 1) ** -2.0
@@ -148,6 +175,6 @@ def _relaxed(positions: Floats, edges: sparse.csr_array, shares: sparse.csr_arra
         moved = (weights - pushes) @ positions + pushes.sum(axis=1)[:, None] * positions
         positions = moved / weights.sum(axis=1)[:, None]
     for _ in range(60):
-        pushes = np.maximum(1 / np.maximum(cdist(positions, positions), 1e-3) - 1, 0) / 3
+        pushes = np.maximum(1.2 / np.maximum(cdist(positions, positions), 1e-3) - 1, 0) / 3
         positions += pushes.sum(axis=1)[:, None] * positions - pushes @ positions
     return positions

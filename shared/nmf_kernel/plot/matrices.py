@@ -15,6 +15,7 @@ from nmf_kernel.graph.nodes import display_names
 from nmf_kernel.plot.style import (
     AS_TYPED,
     FONT_SIZE,
+    SMALLEST_FONT,
     axes_or_new,
     check_fit,
     colors,
@@ -29,7 +30,6 @@ from nmf_kernel.result import Fit
 #: The most cells along a side of an image. Beyond, a cell is the mean over several nodes.
 MAX_CELLS = 400
 MAX_ROWS = 200
-SMALLEST_FONT = 4.5
 #: The thickness of the strip of community colours, as a share of the axes.
 STRIP = 0.02
 _EDGES = ListedColormap(colormaps["Greys"](np.linspace(0.12, 1, 256)))
@@ -65,7 +65,8 @@ def adjacency(fit: Fit, ax: Axes | None = None) -> Axes:
     sizes = np.abs(cells[cells != 0]) if cells.any() else np.ones(1)
     low, high = sizes.min(), sizes.max()
     if graph.signed:
-        cmap, norm = colormaps["RdBu"], Normalize(-1.2 * high, 1.2 * high)
+        limit = 1.2 * np.quantile(sizes, 0.9)  # A few heavy edges must not bleach the rest.
+        cmap, norm = colormaps["RdBu"], Normalize(-limit, limit)
     else:
         cmap, norm = _EDGES, LogNorm(low / (3 if n <= MAX_CELLS else 1.01), high)
     image = ax.imshow(
@@ -102,7 +103,7 @@ def membership(fit: Fit, ax: Axes | None = None) -> Axes:
     [1.0, 1.0, 1.0, 0.0, 0.0, 0.0]
     """
     shares, n, k = check_fit(fit).membership, fit.graph.n, fit.k
-    ax = axes_or_new(ax, 9, np.clip(2.2 + 0.12 * k, 2.8, 6.5))
+    ax = axes_or_new(ax, 9, np.clip(2.2 + 0.12 * k, 3.2, 6.5))
     ax.set_ylabel("community", fontsize=FONT_SIZE + 1)
     if not k:
         return ax
@@ -160,7 +161,8 @@ def _add_strip(ax: Axes, fit: Fit, order: Ints, box: tuple[float, float, float, 
 
 def _add_scale(ax: Axes, image: AxesImage, title: str) -> None:
     # Inside an inset, the bar takes no room from the caller's other axes.
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.05, 0.15, 0.02, 0.7)))
+    extend = "both" if (image.norm.vmin or 0) < 0 else "neither"
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.05, 0.15, 0.02, 0.7)), extend=extend)
     bar.set_label(title, fontsize=FONT_SIZE + 1)
     bar.ax.tick_params(labelsize=FONT_SIZE)
     if isinstance(image.norm, LogNorm):

@@ -5,28 +5,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
-from matplotlib.colors import to_rgb
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from nmf_kernel.arrays import Floats, Ints, entry_rows, one_hot
+from nmf_kernel.arrays import Bools, Floats, Ints, entry_rows, one_hot
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.nodes import display_names, listed, name_rows, quoted
 from nmf_kernel.host import HostGraph
-from nmf_kernel.plot import captions
+from nmf_kernel.plot import captions, shapes
 from nmf_kernel.plot.layout import MAX_RELAXED, community_layout
-from nmf_kernel.plot.style import INK, NEGATIVE, axes_or_new, check_fit, colors_of
+from nmf_kernel.plot.style import axes_or_new, check_fit, colors_of
 from nmf_kernel.readout.covers import Rule
 from nmf_kernel.readout.strengths import row_shares, with_values
 from nmf_kernel.result import Fit
 
-#: More edges than this are a grey haze either way, so a sample of them is drawn.
-MAX_EDGES = 20_000
 #: A community of the cover gets this much of a pie at least, so that it can be seen.
 LEAST_SHARE = 0.05
-#: In a vector file, more shapes than this are stored as an image.
-MAX_VECTORS = 5000
+#: So many communities can be told apart by colour alone; more are numbered.
+DISTINCT = 9
 
 
 def draw(
@@ -45,39 +41,47 @@ def draw(
     present, groups = np.unique(np.minimum(fit.labels[rows], fit.k), return_inverse=True)
     shares = _shares(fit, rows, overlap)
     positions = None if pos is None else _given_positions(graph, pos)
-    importance = np.diff(graph.adjacency.indptr) * np.where(np.diff(shares.indptr) > 1, 4, 1)
-    texts = captions.node_texts(host, labels, importance)
-    ax = axes_or_new(ax, 9, 6.5)
-    ax.set_axis_off()
+    numbered = pos is None and legend and (graph.n > MAX_RELAXED or len(present) > DISTINCT)
+    overlapping = np.diff(shares.indptr) > 1
+    texts = captions.node_texts(host, labels, groups, overlapping)
     if not graph.n:
-        return ax
+        return axes_or_new(ax, 4, 3)
 
     edges = sparse.triu(graph.adjacency, format="coo")
     weights = _fitted_weights(fit.graph, rows[edges.row], rows[edges.col])
     if positions is None:
-        ties = weights > 0
-        friends = sparse.csr_array(
-            (np.ones(ties.sum()), (edges.row[ties], edges.col[ties])), edges.shape
+        friends = sparse.csr_array(((weights > 0) * 1.0, (edges.row, edges.col)), edges.shape)
+        positions, room = community_layout(
+            friends + friends.T, groups, row_shares(shares[:, present])
         )
-        positions = community_layout(friends + friends.T, groups, row_shares(shares[:, present]))
-        spacing = 1.0
     else:
-        spacing = _spacing(positions)
+        room = np.full(graph.n, _spacing(positions))
+    radii = room * _radii(graph, overlapping)
+    ax = _framed(ax, positions, room.max())
     palette = colors_of(np.append(np.arange(fit.k), -1))
-    radii = spacing * _radii(graph, shares)
-    low, high = positions.min(axis=0) - spacing, positions.max(axis=0) + spacing
-    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
-
     node_colors = palette[present[groups]]
-    _draw_edges(ax, positions, edges, weights, groups, node_colors)
-    _draw_nodes(ax, positions, radii, node_colors)
-    _draw_pies(ax, positions, radii, shares, palette)
+    shapes.draw_edges(ax, positions, edges, weights, groups, node_colors)
+    shapes.draw_nodes(ax, positions, radii, node_colors)
+    shapes.draw_pies(ax, positions, radii, shares, palette)
     if legend:
-        overlapping = np.count_nonzero(np.diff(shares.indptr) > 1)
-        captions.add_legend(ax, fit, present, np.bincount(groups), overlapping, (weights < 0).any())
-    if pos is None and legend and (graph.n > MAX_RELAXED or len(present) > captions.DISTINCT):
-        captions.number_communities(ax, positions, groups, present[present < fit.k])
-    captions.name_nodes(ax, positions, radii, texts, crowded_out=labels is None)
+        signed = bool((weights < 0).any())
+        captions.add_legend(ax, fit, present, np.bincount(groups), int(overlapping.sum()), signed)
+    if numbered:
+        captions.number_communities(ax, positions, room, groups, present[present < fit.k])
+    optional = labels is None and graph.n > captions.ALL_NAMED
+    captions.name_nodes(ax, positions, radii, node_colors, texts, crowded_out=optional)
+    return ax
+
+
+def _framed(ax: Axes | None, positions: Floats, margin: float) -> Axes:
+    """Return bare axes that hold the positions; new ones take their shape."""
+    corners = np.array([positions.min(axis=0) - margin, positions.max(axis=0) + margin])
+    extent = corners[1] - corners[0]
+    width, height = extent * min(0.45 / margin, *((8, 6.5) / extent))
+    ax = axes_or_new(ax, width + 1.8, max(height, 2.5))
+    ax.set_axis_off()
+    # Against the right side, the legend's overhang is one that a layout engine can allow for.
+    ax.set(xlim=corners[:, 0], ylim=corners[:, 1], aspect="equal", anchor="E")
     return ax
 
 
@@ -142,92 +146,10 @@ def _spacing(positions: Floats) -> float:
     return float(np.clip(nearest, even / 3, even / 2))
 
 
-def _radii(graph: Graph, shares: sparse.csr_array) -> Floats:
+def _radii(graph: Graph, overlapping: Bools) -> Floats:
     """Let a node's area grow with its number of neighbours, and keep pies large enough to read."""
     neighbours = np.diff(graph.adjacency.indptr)
-    least = 0.2 if graph.n <= MAX_RELAXED else 0.36
-    radii = least + (0.46 - least) * np.sqrt(neighbours / max(neighbours.max(), 1))
-    return np.where(np.diff(shares.indptr) > 1, np.maximum(radii, 0.44), radii)
-
-
-def _draw_edges(
-    ax: Axes,
-    positions: Floats,
-    edges: sparse.coo_array,
-    weights: Floats,
-    groups: Ints,
-    node_colors: Floats,
-) -> None:
-    if not edges.nnz:
-        return
-    shown = np.random.default_rng(0).permutation(edges.nnz)[:MAX_EDGES]
-    if len(shown) < edges.nnz:
-        captions.footnote(ax, f"A sample of {len(shown):,} of the {edges.nnz:,} edges")
-    inside = groups[edges.row] == groups[edges.col]
-    shown = shown[np.argsort(inside[shown], kind="stable")]
-    tails, heads, weights, inside = (x[shown] for x in (edges.row, edges.col, weights, inside))
-    width = np.clip(9 / np.sqrt(len(positions)), 0.25, 1)
-    widths = width * np.clip(np.sqrt(np.abs(weights) / np.median(np.abs(weights))), 0.4, 3)
-    # Long edges fade as their ink adds up, so that they never hide the communities.
-    lengths = np.hypot(*(positions[tails] - positions[heads]).T)
-    ink = (lengths @ (widths * ~inside)) / (np.ptp(positions, axis=0).max() or 1)
-    alphas = np.where(inside, 0.45, np.clip(45 / max(ink, 1), 0.02, 0.45))
-    rgb = np.where(inside[:, None], node_colors[tails], 0.4)
-    rgb[weights < 0] = to_rgb(NEGATIVE)
-    segments = np.stack([positions[tails], positions[heads]], axis=1)
-    for chosen, style in ((weights < 0, "dashed"), (weights > 0, "solid")):
-        lines = LineCollection(
-            list(segments[chosen]),
-            colors=np.column_stack([rgb, alphas])[chosen],
-            linewidths=widths[chosen] if np.ptp(widths) else widths[0],
-            linestyles=style,
-            zorder=1,
-            rasterized=len(shown) > MAX_VECTORS,
-            gid=f"{style} edges",
-        )
-        if chosen.any():
-            ax.add_collection(lines, autolim=False)
-
-
-def _draw_nodes(ax: Axes, positions: Floats, radii: Floats, node_colors: Floats) -> None:
-    nodes = EllipseCollection(
-        2 * radii,
-        2 * radii,
-        0,
-        units="xy",
-        offsets=positions,
-        offset_transform=ax.transData,
-        facecolors=node_colors,
-        edgecolors="white",
-        linewidths=0.6 if len(radii) <= MAX_RELAXED else 0,
-        zorder=2,
-        rasterized=len(radii) > MAX_VECTORS,
-        gid="nodes",
-    )
-    ax.add_collection(nodes, autolim=False)
-
-
-def _draw_pies(
-    ax: Axes, positions: Floats, radii: Floats, shares: sparse.csr_array, palette: Floats
-) -> None:
-    several = np.flatnonzero(np.diff(shares.indptr) > 1)
-    if not len(several):
-        return
-    pies = shares[several]
-    owners = entry_rows(pies)
-    # Each pie's shares add up to one turn, so a running sum gives the ends of all the slices.
-    ends = np.cumsum(pies.data)
-    turns = np.linspace(ends - pies.data, ends, 32 if len(radii) <= MAX_VECTORS else 8, axis=1)
-    arcs = np.stack([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)], axis=2)
-    centres = positions[several[owners], None]
-    slices = PolyCollection(
-        np.hstack([centres, centres + radii[several[owners], None, None] * arcs]),
-        facecolors=palette[pies.indices],
-        edgecolors=INK,
-        linewidths=0.6 if len(radii) <= MAX_RELAXED else 0,
-        joinstyle="round",
-        zorder=3,
-        rasterized=pies.nnz > MAX_VECTORS,
-        gid="pies",
-    )
-    ax.add_collection(slices, autolim=False)
+    least, most = (0.18, 0.44) if graph.n <= MAX_RELAXED else (0.34, 0.46)
+    # Where all nodes are alike, none is a hub, and all are of middling size.
+    top = max(neighbours.max(), 3 * neighbours.mean(), 1)
+    return np.where(overlapping, 0.52, least + (most - least) * np.sqrt(neighbours / top))

@@ -13,7 +13,7 @@ from nmf_kernel.result import Fit
 #: Keywords that keep a ``$`` or a ``_`` in a user's text from being read as mathematics.
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 INK, GREY, NEGATIVE = "#222222", "#b5b5b5", "#c9302c"
-FONT_SIZE = 8
+FONT_SIZE, SMALLEST_FONT = 8, 4.5
 MAX_CHARACTERS = 32
 
 
@@ -68,7 +68,7 @@ def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    return pyplot.subplots(figsize=(width, height), layout="compressed")[1]
 
 
 def size_in_points(ax: Axes) -> Floats:

@@ -1,0 +1,84 @@
+"""The examples run, and show what they claim."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import networkx as nx
+import pytest
+from matplotlib import pyplot
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run an example in an empty folder, and return its variables and what it printed."""
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        variables = runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+        return variables, capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    yield run
+    pyplot.close("all")
+
+
+def is_picture(path):
+    return pyplot.imread(path).std() > 0.05
+
+
+def test_the_louvain_comparison(run):
+    _, printed = run("compare_louvain")
+    table, overlap = printed.split("Overlapping nodes")
+    assert {"poisson", "snmf", "ncnmf", "rwmf", "Louvain"} <= set(table.split())
+    assert {"Valjean", "Marius", "Fantine"} & set(overlap.replace(",", "").split())
+    assert is_picture("results/communities.png")
+
+
+@pytest.mark.parametrize(
+    ("weight", "rows"), [(1, ["poisson", "rwmf", "Louvain"]), (-1, ["signed"])]
+)
+def test_the_louvain_comparison_on_a_file(run, weight, rows):
+    G = nx.ring_of_cliques(4, 6)
+    G.add_edge(3, 15, weight=weight)
+    nx.write_gml(G, "g.gml")
+    _, printed = run("compare_louvain", "g.gml", "--picture", "g.png")
+    assert {(row, "4") for row in rows} <= {
+        tuple(line.split()[:2]) for line in printed.splitlines()
+    }
+    assert is_picture("g.png")
+
+
+def test_overlap_and_bridges(run):
+    assert "Valjean" in run("overlap_and_bridges")[1]
+    assert nx.read_gexf("results/les_miserables.gexf").nodes["Valjean"]["bridge_score"] > 0
+    assert is_picture("results/bridges.png")
+
+
+def test_igraph_workflow(run):
+    variables, _ = run("igraph_workflow")
+    saved = nx.read_graphml("results/karate.graphml")
+    assert [label for _, label in saved.nodes(data="community")] == variables[
+        "clustering"
+    ].membership
+    assert is_picture("results/karate.png")
+
+
+def test_signed_network(run):
+    _, printed = run("signed_network")
+    ours, *peers = (float(line.split()[-1]) for line in printed.splitlines()[2:-1])
+    assert ours > 0.9 > max(peers)
+    assert is_picture("results/signed.png")
+
+
+def test_prior_knowledge(run):
+    scores = run("prior_knowledge")[0]["table"]["ARI"]
+    assert scores["nothing known"] < min(scores["three labels"], scores["two pairs"])
+
+
+@pytest.mark.graspologic
+def test_with_graspologic(run):
+    assert "3 communities; 100% of the nodes" in run("with_graspologic")[1]
+    assert is_picture("results/graspologic.png")
