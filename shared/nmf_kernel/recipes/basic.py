@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nmf_kernel.method import Method
 from nmf_kernel.problem import Model, Problem, Start, StopReason
 from nmf_kernel.readout.rules import density_threshold
-from nmf_kernel.similarity import data_matrix, sparse_matrix
+from nmf_kernel.similarity import DataMatrix, data_matrix, sparse_matrix
 from nmf_kernel.solvers.dense import (
     SYMMETRIC,
     THREE_FACTOR,
@@ -20,6 +20,29 @@ from nmf_kernel.solvers.dense.model import is_rough
 from nmf_kernel.solvers.stopping import Trace
 
 
+class _TiedFirst(DenseModel):
+    """W H', which on a symmetric matrix refines given communities with W = H before it frees W.
+
+    That halves the work, and alternating steps would tip a path into its odd and even nodes.
+    """
+
+    def __init__(
+        self, problem: Problem, loss: type[SquaredError | Divergence], matrix: DataMatrix
+    ) -> None:
+        super().__init__(problem, loss(matrix, TWO_FACTOR))
+        self._tied = DenseModel(problem, loss(matrix, SYMMETRIC))
+
+    def descend(self, factors: Factors, start: Start, trace: Trace) -> Factors:
+        if is_rough(start) or self.data.transposed is not self.data:
+            return super().descend(factors, start, trace)
+        factors = self._tied.descend(factors, start, trace)
+        factors = factors.replace({"W": factors["H"]})
+        if len(trace.objective) > trace.max_iter:
+            return factors
+        trace.stop_reason = StopReason.STATIONARY
+        return super().descend(factors, start, trace)
+
+
 @dataclass(frozen=True, kw_only=True)
 class LeastSquaresNMF(Method):
     """||X - W H'||^2."""
@@ -29,25 +52,7 @@ class LeastSquaresNMF(Method):
     uses_direction = True
 
     def model(self, problem: Problem) -> Model:
-        return _TiedFirst(problem, SquaredError(data_matrix(problem, directed=True), TWO_FACTOR))
-
-
-class _TiedFirst(DenseModel):
-    """Refines given communities of a symmetric matrix with W = H before it lets them differ.
-
-    Alternating steps would tip a path or a tree into halves of odd and even nodes.
-    """
-
-    def descend(self, factors: Factors, start: Start, trace: Trace) -> Factors:
-        if is_rough(start) or self.data.transposed is not self.data:
-            return super().descend(factors, start, trace)
-        symmetric = DenseModel(self.problem, SquaredError(self.matrix, SYMMETRIC))
-        factors = symmetric.descend(factors, start, trace)
-        factors = factors.replace({"W": factors["H"]})
-        if len(trace.objective) > trace.max_iter:
-            return factors
-        trace.stop_reason = StopReason.STATIONARY
-        return super().descend(factors, start, trace)
+        return _TiedFirst(problem, SquaredError, data_matrix(problem, directed=True))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +65,7 @@ class DivergenceNMF(Method):
     uses_direction = True
 
     def model(self, problem: Problem) -> Model:
-        return DenseModel(problem, Divergence(sparse_matrix(problem, directed=True), TWO_FACTOR))
+        return _TiedFirst(problem, Divergence, sparse_matrix(problem, directed=True))
 
 
 @dataclass(frozen=True, kw_only=True)
