@@ -61,7 +61,7 @@ def race(
 
 def table(rows: Iterable[Row]) -> str:
     """Return the rows as text, worst first, with their warnings and errors below."""
-    rows = sorted(rows, key=lambda row: (not row.fails, row.met and row.ours.finished, row.margin))
+    rows = sorted(rows, key=_rank)
     if not rows:
         return "No cases."
     frame = pd.DataFrame(map(_cells, rows)).fillna("")
@@ -79,6 +79,10 @@ def table(rows: Iterable[Row]) -> str:
 def figure(value: float) -> str:
     """Return three significant digits, or nothing for NaN."""
     return "" if math.isnan(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _rank(row: Row) -> tuple[bool, bool, float, float]:
+    return not row.fails, row.met and row.ours.finished, row.margin, -row.ours.seconds
 
 
 def _cells(row: Row) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -70,7 +70,7 @@ class Case:
 def survey(run: Run) -> Iterator[Row]:
     """Every feature beside the fastest peer of its kind, each with its default threads."""
     settings = {"limit": run.time_limit, "patience": 0 if run.quick else PATIENCE}
-    for case in cases():
+    for case in _shrunk(cases()) if run.quick else cases():
         if run.filter.search(case.work):
             network, peer = _network(run, case.graph), None
             if case.peers:
@@ -83,12 +83,22 @@ def survey(run: Run) -> Iterator[Row]:
             yield Row(case.work, result, peer, margin=margin, extra=edges)
 
 
+def _shrunk(full: Iterator[Case]) -> list[Case]:
+    """Return the cases on the small graph of their kind, each once."""
+    small = (
+        replace(case, graph=f"small {case.graph.split()[-1]}")
+        for case in full
+        if case.graph != "com-dblp"
+    )
+    return list({case.work: case for case in small}.values())
+
+
 def _network(run: Run, graph: str) -> Network:
     if graph == "com-dblp":
         return run.real(graph)
     size, kind = graph.split()
     make, nodes = KINDS[kind]
-    return build(make, nodes[0 if run.quick else SIZES.index(size)])
+    return build(make, nodes[SIZES.index(size)])
 
 
 def cases() -> Iterator[Case]:
