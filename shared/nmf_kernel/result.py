@@ -21,6 +21,8 @@ from nmf_kernel.runtime.workers import Workers
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nmf_kernel.attributes.markers import Marker
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit:
@@ -154,6 +156,17 @@ class Fit:
         """
         _, roles, scores = self._profile
         return dict(zip(self.nodes, map(NodeRole, roles, scores.tolist()), strict=True))
+
+    def markers(self, top: int = 5) -> "dict[int, list[Marker]]":
+        """Return for each community of a `joint` fit up to `top` attributes that mark it.
+
+        A marker is ``(name, inside, outside, score)``: the attribute's mean in the community and
+        elsewhere, and their gap in standard errors. A number may mark by being high or low, and
+        a category by its presence. There are none if the fit found the features useless.
+        """
+        from nmf_kernel.recipes.joint import markers_of
+
+        return markers_of(self, top)
 
     def to_dict(self) -> dict[Any, int]:
         """Return a dict from node to label."""

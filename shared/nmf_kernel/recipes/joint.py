@@ -1,0 +1,116 @@
+"""Links and node attributes with shared memberships."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nmf_kernel.arrays import Ints, entry_rows
+from nmf_kernel.attributes.embedding import Embedded, confirmed_directions
+from nmf_kernel.attributes.markers import Marker, find_markers
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.method import CONSTRAINTS, Method, check_number, parameter
+from nmf_kernel.problem import Model, Problem, Start
+from nmf_kernel.recipes.poisson import Poisson
+from nmf_kernel.result import Fit
+from nmf_kernel.solvers.dense.products import single_threaded_blas
+from nmf_kernel.solvers.rows.joint import JointModel, JointSolution
+from nmf_kernel.start.attributed import attributed_start, joint_length
+from nmf_kernel.start.counts import tempered
+
+
+@dataclass(frozen=True, kw_only=True)
+class Joint(Method):
+    """The default's model of the links, whose shares also factorise the attributes.
+
+    Only what linked nodes agree on counts. If that is nothing, or there are no features, the fit
+    is that of `poisson`.
+
+    Parameters
+    ----------
+    balance : float, default 1
+        Multiplies the weight that the attributes are found to deserve. 0 leaves them out.
+
+    Examples
+    --------
+    >>> import numpy as np, nmf_kernel
+    >>> cliques = np.kron(np.eye(2), np.ones((12, 12)))
+    >>> with_a_loner = np.pad(cliques, (0, 1))
+    >>> people = [{"team": team} for team in ["red"] * 12 + ["blue"] * 13]
+    >>> fit = nmf_kernel.fit(with_a_loner, features=people, seed=0)
+    >>> fit.method, [len(community) for community in fit.partition()]
+    ('joint', [13, 12])
+    >>> [marker.name for marker in fit.markers()[0]]
+    ['team=blue']
+    """
+
+    name = "joint"
+    source = "ours"
+    cost = "O(mr + nkr), r <= 64"
+    takes = CONSTRAINTS | {"features"}
+    cover = "likelihood"
+    self_calibrating = True
+
+    balance: float = parameter(1.0, high=1e6)
+
+    def prepare(self, problem: Problem) -> Problem:
+        """Replace the features by what the links confirm of them, which may be None."""
+        features, workers = problem.features, problem.workers
+        if features is None or isinstance(features, Embedded):
+            return problem
+        links_alone = replace(problem, features=None)
+        if not self.balance:
+            return links_alone
+        # The evidence belongs to the data and not to a run, so it does not follow the seed.
+        graph, rng = tempered(problem.graph), np.random.default_rng(0)
+        with single_threaded_blas():
+            coordinates, agreement = confirmed_directions(graph, features.matrix, rng, workers)
+        if not len(agreement):
+            return links_alone
+        labels = Poisson().start(Problem(problem.graph, workers=workers), rng).labels
+        most = max(_assortativity(graph, labels), agreement.max())
+        embedded = Embedded(features.matrix, features.names, coordinates, agreement / most, most)
+        return replace(problem, features=embedded)
+
+    def model(self, problem: Problem) -> Model:
+        problem = self.prepare(problem)
+        if isinstance(problem.features, Embedded):
+            return JointModel(problem, problem.features, self.balance)
+        return Poisson().model(problem)
+
+    def has_dense_factors(self, problem: Problem) -> bool:
+        return False
+
+    def start(self, problem: Problem, rng: np.random.Generator) -> Start:
+        problem = self.prepare(problem)
+        if isinstance(problem.features, Embedded):
+            return attributed_start(JointModel(problem, problem.features, self.balance), rng)
+        return Poisson().start(problem, rng)
+
+    def description_length(self, problem: Problem, labels: Ints) -> float:
+        problem = self.prepare(problem)
+        if isinstance(problem.features, Embedded):
+            return joint_length(JointModel(problem, problem.features, self.balance), labels)
+        return Poisson().description_length(problem, labels)
+
+
+def markers_of(fit: Fit, top: int) -> dict[int, list[Marker]]:
+    """Do what `Fit.markers` says."""
+    check_number("top", top, 1, np.inf, whole=True)
+    if fit.method != Joint.name:
+        raise ValueError(
+            f"Method {fit.method!r} fits no attributes, so none marks its communities. "
+            "Fit again with features= and method='joint'."
+        )
+    if not isinstance(fit.solution, JointSolution):
+        return {community: [] for community in range(fit.k)}
+    return dict(enumerate(find_markers(fit.solution.features, fit.labels, fit.k, top)))
+
+
+def _assortativity(graph: Graph, labels: Ints) -> float:
+    """Return the correlation of `labels` across edges: the most that an attribute could show."""
+    adjacency, total = graph.adjacency, graph.degrees.sum()
+    inside = (
+        adjacency.data[labels[entry_rows(adjacency)] == labels[adjacency.indices]].sum() / total
+    )
+    by_chance = np.square(np.bincount(labels + 1, graph.degrees) / total).sum()
+    return float((inside - by_chance) / max(1 - by_chance, 1e-9))

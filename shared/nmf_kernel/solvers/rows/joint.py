@@ -1,0 +1,202 @@
+"""Links and attributes factorised with the same shares T, whose sparse rows sum to one.
+
+    A_ij ~ Poisson(mu_ij),    mu_ij = d_i d_j (sum_c s_c T_ic T_jc + eps / 2m)
+
+    J = (sum_{i<j} (mu_ij - A_ij ln mu_ij) + 0.3 sum_i d_i (t_i - 1)) / phi
+        + sum_r w_r (sum_ic T_ic (E_ir - B_rc)^2 + sum_c B_rc^2) / 2
+        + sum_c (n_c + 1) ln((n + k) / (n_c + 1)),    n_c = sum_i T_ic
+
+The first line is the default model, with H_ic = d_i T_ic sqrt(s_c) and t_i memberships in row i.
+In the second, E holds the attributes' confirmed directions. It is the error of E ~ T B' plus the
+spread of each node's own prototypes, which keeps a row from mixing communities merely to fit
+noise. The third names the memberships, and is left out if k is given. The weights w are found in
+a few sweeps before the descent, and then stay.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Floats, Ints, entry_rows, one_hot, strongest
+from nmf_kernel.attributes.balance import Balance, find_balance, sampled
+from nmf_kernel.attributes.embedding import Embedded
+from nmf_kernel.attributes.prototypes import Prototypes
+from nmf_kernel.graph.features import Features
+from nmf_kernel.problem import Problem, Solution, Start
+from nmf_kernel.runtime.links import Links
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.solvers.dense.products import single_threaded_blas
+from nmf_kernel.solvers.rows.factor import Rows, start_rows, to_csr
+from nmf_kernel.solvers.rows.joint_steps import WIDTH, Terms, measure, sweep
+from nmf_kernel.solvers.rows.poisson_rows import Counts
+from nmf_kernel.solvers.stopping import Trace
+
+_FIRST_BACKGROUND = 0.3
+#: What a further membership costs for a unit of degree. Else every stray edge would buy one.
+_SPARSITY = 0.3
+#: Sweeps in which the balance is still refitted: from a partition, and from noise.
+_SETTLING_SWEEPS, _EXPLORING_SWEEPS = 3, 12
+#: Finding each node's nearest prototype costs n k r, so a large fit does it only now and then.
+_NEAREST_PAIRS = 5_000_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class JointSolution(Solution):
+    """A solution that remembers the attributes, to tell which of them mark a community."""
+
+    features: Features
+
+
+class JointModel:
+    """Block descent: a sweep over the rows, then B exactly, and an EM step for s and eps."""
+
+    def __init__(self, problem: Problem, features: Embedded, balance: float) -> None:
+        self.problem, self.features, self.balance = problem, features, balance
+        self.counts = Counts(problem.graph, problem.workers)
+        self.links = Links.of_matrix(self.matrix, weighted=problem.graph.weighted)
+
+    @property
+    def matrix(self) -> sparse.csr_array:
+        """The weights as counts."""
+        return self.counts.graph.adjacency
+
+    def solve(self, start: Start, rng: np.random.Generator) -> Solution:
+        """Fit the factors from `start`; nodes without an edge are placed afterwards."""
+        trace = Trace(self.problem, max_iter=200, tol=3e-4)
+        with single_threaded_blas():
+            state = JointRows(self, start)
+            state.settle(_SETTLING_SWEEPS if start.informed else _EXPLORING_SWEEPS)
+            while trace.record(state.objective(), self.counts.volume / self.counts.dispersion):
+                state.iterate()
+            placed = self._place_isolated(state, start)
+        strengths, degrees = state.shares + placed, self.counts.graph.degrees
+        strengths.data *= np.where(degrees > 0, degrees, 1)[entry_rows(strengths)]
+        H = state.shares.copy()
+        H.data *= degrees[entry_rows(H)] * np.sqrt(state.densities)[H.indices]
+        factors = {
+            "H": H,
+            "eps": np.array(state.rate * self.counts.volume),
+            "E": self.features.coordinates,
+            "B": state.prototypes.centres.T,
+            "w": state.weights,
+        }
+        stop = trace.objective, trace.stop_reason
+        return JointSolution(factors, strengths, *stop, features=self.features)
+
+    def _place_isolated(self, state: "JointRows", start: Start) -> sparse.csr_array:
+        """Give an isolated node the community that its attributes make likelier than not."""
+        graph, constraints = self.problem.graph, self.problem.constraints
+        points, labels = self.features.coordinates, np.full(graph.n, -1, np.int32)
+        alone = ~graph.linked if constraints is None else ~graph.linked & (constraints.groups < 0)
+        if alone.any() and len(won := np.setdiff1d(strongest(state.shares), -1)) > 1:
+            winners = Prototypes.fit(points, state.shares[:, won])
+            nearest = winners.nearest(points[alone], state.weights, majority=True)
+            labels[alone] = np.where(nearest >= 0, won[nearest], -1)
+        if start.pinned is not None:
+            labels = np.where(~graph.linked & (start.pinned >= 0), start.pinned, labels)
+        return one_hot(labels, start.k)
+
+
+class JointRows:
+    """The factors of one run as they change."""
+
+    def __init__(self, model: JointModel, start: Start) -> None:
+        self.model, self.k, self.points = model, start.k, model.features.coordinates
+        graph = self.graph = model.counts.graph
+        self.free = graph.linked if start.pinned is None else graph.linked & (start.pinned < 0)
+        self.weights = model.features.relevance
+        self.rows = self._first_rows(start)
+        self._tally()
+        self.densities = (1 - _FIRST_BACKGROUND) / np.maximum(self.volumes, graph.degrees.mean())
+        self.rate = _FIRST_BACKGROUND / model.counts.volume
+        for _ in range(2 if start.informed else 0):
+            self._refit_densities()
+        self._nearest: Ints = np.empty(0, np.int32)
+        self._sweeps = 0
+        longest = int(np.diff(graph.adjacency.indptr).max())
+        self._scratch = np.zeros(self.k), np.empty(self.k + 1, np.int32), np.empty((3, longest))
+
+    def settle(self, sweeps: int) -> None:
+        """Sweep, and find the balance anew each time."""
+        for _ in range(sweeps):
+            self.model.problem.progress.step("balancing")
+            self.weights = self.model.balance * self.balance().weights
+            self.iterate()
+
+    def balance(self) -> Balance:
+        """Return the balance at which the attributes predict the links best."""
+        nodes = sampled(np.flatnonzero(self.graph.linked), self.k)
+        gains = self.shares.copy()
+        gains.data = np.log1p(gains.data * self.densities[gains.indices] / self.rate)
+        degrees = self.graph.degrees[nodes, None]
+        others = self.volumes - degrees * self.shares[nodes].toarray()
+        by_links = self.graph.adjacency[nodes] @ gains - degrees * self.densities * others
+        by_links /= self.model.counts.dispersion
+        return find_balance(self.model.features, self.prototypes, nodes, self.shares, by_links)
+
+    def iterate(self) -> None:
+        """Lower the objective in the rows, and then in everything else."""
+        model, graph = self.model, self.graph
+        if self._sweeps % (1 + graph.n * self.k // _NEAREST_PAIRS) == 0:
+            self._nearest = self.prototypes.nearest(self.points, self.weights)
+        self._sweeps += 1
+        fixed, pull = self.prototypes.costs(self.weights)
+        fixed, pull = (model.counts.dispersion * nats for nats in (fixed + self._naming(), pull))
+        by_node = graph.degrees.copy(), self.free.copy(), self._nearest, self.points
+        terms = Terms(*by_node, self.densities, self.volumes, fixed, pull, self.rate, _SPARSITY)
+        work = graph.adjacency.nnz * (WIDTH + len(self.weights) / 8)
+        # One thread, since each row reads the ones before it.
+        Workers(1).split(sweep, graph.n, work, model.links, self.rows, terms, *self._scratch)
+        self._tally()
+        self._refit_densities()
+
+    def objective(self) -> float:
+        """Return J."""
+        counts, prototypes = self.model.counts, self.prototypes
+        expected = self.densities @ self.pairs + self.rate * counts.pairs
+        further = self.graph.degrees @ np.diff(self.shares.indptr) - counts.volume
+        links = expected - self._measure()[0] - counts.degree_logs + _SPARSITY * further
+        naming = (prototypes.sizes + 1) @ self._naming()
+        return float(links / counts.dispersion + self.weights @ prototypes.errors / 2 + naming)
+
+    def _naming(self) -> Floats:
+        """What a share costs for its name. Cheap large communities would starve a given k."""
+        return np.zeros(self.k) if self.model.problem.k else self.prototypes.naming
+
+    def _first_rows(self, start: Start) -> Rows:
+        """The start's rows. A component that it leaves out begins where its attributes point."""
+        rows, linked = start_rows(start, WIDTH), self.graph.linked
+        rows.columns[~linked], rows.values[~linked] = -1, 0
+        lost = linked & (rows.columns[:, 0] < 0)
+        if lost.any():
+            prototypes = Prototypes.fit(self.points, to_csr(rows, self.k))
+            parts = np.unique(self.graph.components[lost], return_inverse=True)[1]
+            means = Prototypes.fit(self.points[lost], one_hot(parts, parts.max() + 1)).centres
+            rows.columns[lost, 0] = prototypes.nearest(means, self.weights)[parts]
+            rows.values[lost, 0] = 1
+        return rows
+
+    def _tally(self) -> None:
+        """Refit the prototypes, and sum the degrees in each community and over its pairs."""
+        self.shares, degrees = to_csr(self.rows, self.k), self.graph.degrees
+        self.prototypes = Prototypes.fit(self.points, self.shares)
+        self.volumes: Floats = degrees @ self.shares
+        pairs = (self.volumes**2 - degrees**2 @ self.shares.power(2)) / 2
+        self.pairs = np.where(pairs > 1e-14 * self.volumes**2, pairs, 0)
+
+    def _refit_densities(self) -> None:
+        """Take an EM step for s and eps. The background stays worth a fraction of an edge."""
+        counts, explained = self.model.counts, self._measure()[1]
+        self.densities = np.divide(explained, self.pairs, np.zeros(self.k), where=self.pairs > 0)
+        least = min(self.rate, 0.1 * counts.dispersion / counts.pairs)
+        self.rate = max((counts.volume / 2 - explained.sum()) / counts.pairs, least)
+
+    def _measure(self) -> tuple[float, Floats]:
+        """Return the edges' log density, and the weight that each community explains."""
+        model, n = self.model, self.graph.n
+        logs, explained = np.zeros(n), np.zeros((n, WIDTH))
+        arguments = model.links, self.rows, self.densities, self.rate, logs, explained
+        model.problem.workers.split(measure, n, model.matrix.nnz, *arguments)
+        by_column = np.bincount(self.rows.columns.ravel() + 1, explained.ravel(), self.k + 1)
+        return float(logs.sum()), by_column[1:]
