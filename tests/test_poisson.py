@@ -22,7 +22,7 @@ def counts_of(A):
 
 def means_of(fit, d):
     H = fit.factors["H"].toarray()
-    return H, H @ H.T + fit.factors["eps"] * np.outer(d, d) / d.sum()
+    return H, H @ H.T + fit.factors["eps"][:, None] * np.outer(d, d) / d.sum()
 
 
 @pytest.mark.parametrize("A", [KARATE, LES_MISERABLES], ids=["unweighted", "weighted"])

@@ -77,6 +77,14 @@ def test_true_knowledge_helps_on_a_noisy_graph(give_k):
     assert metrics.nmi(fit, truth) > metrics.nmi(nmf_kernel.fit(A, k, seed=0), truth) + 0.02
 
 
+def test_cannot_links_hold_when_moves_are_made_in_rounds():
+    A, truth = generators.planted_partition(15_000, mean_degree=30, seed=0)
+    edges = np.column_stack(A.nonzero())[::40]
+    fit = nmf_kernel.fit(A, cannot_link=edges, seed=0)
+    assert np.all(fit.labels[edges[:, 0]] != fit.labels[edges[:, 1]])
+    assert metrics.nmi(fit, truth) > 0.8
+
+
 def test_must_links_join_components_and_isolated_nodes():
     G = nx.disjoint_union_all([nx.complete_graph(3)] * 3 + [nx.empty_graph(4)])
     found = nx_nmf.nmf_communities(G, must_link=[(0, 3), (6, 9), (11, 12)], seed=0)

@@ -5,14 +5,15 @@ import math
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.special import xlogy
 
 import nmf_kernel
 import nx_nmf
 from nmf_kernel import generators, metrics
 from nmf_kernel.graph.matrix import graph_from_matrix
-from nmf_kernel.method import all_methods
-from nmf_kernel.runtime import progress
+from nmf_kernel.method import Method, all_methods
+from nmf_kernel.runtime import memory, progress
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.levels import partition_length
 
@@ -52,6 +53,33 @@ def test_the_seed_hardly_matters_on_a_small_graph(G):
 def test_other_components_do_not_change_a_components_communities():
     crowd = nx.disjoint_union_all([nx.ring_of_cliques(8, 5), *[nx.complete_graph(3)] * 500])
     assert sorted(map(len, nx_nmf.nmf_communities(crowd, seed=0))) == [3] * 500 + [5] * 8
+
+
+@pytest.mark.parametrize("give_k", [False, True])
+@pytest.mark.parametrize(
+    ("blocks", "degree", "mu", "least"), [(4, 20, 0.6, 0.7), (10, 10, 0.5, 0.7)]
+)
+def test_a_few_large_sparse_communities_are_found(blocks, degree, mu, least, give_k):
+    sizes = (10_000 // blocks,) * 2
+    A, truth = generators.planted_partition(10_000, mean_degree=degree, mu=mu, sizes=sizes, seed=1)
+    fit = nmf_kernel.fit(A, blocks if give_k else None, seed=0)
+    assert fit.k == blocks
+    assert metrics.nmi(fit, truth) > least
+
+
+@pytest.mark.parametrize("give_k", [False, True])
+def test_a_crowd_of_triangles_does_not_blur_a_noisy_component(give_k):
+    A, truth = generators.planted_partition(1000, mu=0.4, sizes=(30, 100), seed=0)
+    crowd = sparse.block_diag([A, sparse.kron(sparse.eye(6000), 1 - np.eye(3))])
+    fit = nmf_kernel.fit(crowd, truth.max() + 1 if give_k else None, seed=0)
+    assert metrics.nmi(fit.labels[:1000], truth) > 0.98
+
+
+def test_dense_factors_that_cannot_fit_are_refused_before_the_start(monkeypatch):
+    monkeypatch.setattr(memory, "available_bytes", lambda: 10**8)
+    monkeypatch.setattr(Method, "start", None)
+    with pytest.raises(MemoryError, match=r"k=2,000 would need about 0\.64 GB.*'snmf'"):
+        nx_nmf.fit(nx.cycle_graph(5000), 2000, method="nmf_lse")
 
 
 def test_a_hub_with_many_leaves_does_not_hide_the_other_communities():

@@ -16,7 +16,10 @@ from nmf_kernel.options import check_method, check_problem, check_workers
 from nmf_kernel.problem import Problem, Solution, Start, StopReason
 from nmf_kernel.result import Fit
 from nmf_kernel.runs import Run, best_run
+from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.start.choice import check_init
+
+_LEAST_FACTOR_COPIES = 8
 
 
 class ConvergenceWarning(UserWarning):
@@ -105,7 +108,15 @@ def _run(
         nothing = sparse.csr_array((graph.n, 0))
         solution = Solution({"H": nothing}, nothing, np.zeros(1), StopReason.STATIONARY)
         return Run(np.full(graph.n, -1, np.int32), solution)
-    if not method.has_dense_factors(problem) or problem.constraints or problem.features:
+    dense = method.has_dense_factors(problem)
+    if dense and problem.k is not None and problem.similarity is None:
+        # The solver knows its exact needs, but the start for such a k would take a while.
+        require_memory(
+            _LEAST_FACTOR_COPIES * 8.0 * np.count_nonzero(graph.linked) * problem.k,
+            f"Dense factors for {graph.n:,} nodes and k={problem.k:,}",
+            "Use the default method, 'snmf' or 'ncnmf', whose factors are sparse, or lower k.",
+        )
+    if not dense or problem.constraints or problem.features:
         return best_run(method, method.model, problem, init, seeds)
 
     from nmf_kernel.solvers.batches import BatchedModel, joined

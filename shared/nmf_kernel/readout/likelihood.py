@@ -40,22 +40,21 @@ def likelihood_cover(
     shares.values[:] = held / np.maximum(held.sum(axis=1), 1)[:, None]
     free = np.zeros(graph.n, np.bool_)
     fitted = PoissonRows(Counts(graph, workers), shares, k, free, workers, np.random.default_rng(0))
-    fitted.state = fitted.state._replace(scales=fitted.scales)
     orderings = np.log(np.arange(1, WIDTH + 1)).cumsum()
-    fitted.state.count_costs[1:] = -orderings
+    fitted.state.count_costs[:, 1:] = -orderings
     for sweep in range(_MAX_SWEEPS):
         if sweep < _BACKGROUND_SWEEPS:
             fitted.loss()
             fitted.refit_background()
             fitted.refit_scale()
-        overlaps = fitted.sizes.sum() - fitted.row_lengths[1:].sum()
-        fitted.sweep()
+        overlaps = fitted.sizes.sum() - fitted.row_lengths[:, 1:].sum()
+        fitted.sweep(equal=True)
         fitted.tally()
-        change = fitted.sizes.sum() - fitted.row_lengths[1:].sum() - overlaps
+        change = fitted.sizes.sum() - fitted.row_lengths[:, 1:].sum() - overlaps
         if sweep and abs(change) <= _SETTLED * max(overlaps, graph.n / 100):
             break
         # Rarity is left out of the first sweep, or overlap could never begin.
-        fitted.state.count_costs[1:] = -np.log1p(fitted.row_lengths[1:]) - orderings
+        fitted.state.count_costs[:, 1:] = -np.log1p(fitted.row_lengths[:, 1:]) - orderings
         fitted.state.waiting[:] |= fitted.state.contested
     # Where one other community suits a node a little better than its label, that is no overlap.
     columns = fitted.rows.columns

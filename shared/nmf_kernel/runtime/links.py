@@ -56,3 +56,10 @@ def prefetch_row(links: Links, row: Index) -> None:
     prefetch(links.others, start + 16)
     for offset in range(0, 24, 8):
         prefetch(links.weights, (start + offset) * links.step)
+
+
+@inlined
+def prefetch_neighbours(links: Links, row: Index, by_node: Ints | Floats) -> None:
+    """Ask for the items of `by_node` at a row's neighbours."""
+    for entry in range(links.starts[row], links.ends[row]):
+        prefetch(by_node, links.others[entry])

@@ -1,13 +1,11 @@
 """Reaching a given number of communities, by merging those of a finer level."""
 
-import math
-
 import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.runtime.compiled import compiled
 from nmf_kernel.start.groups import ANCHORS, VOLUME, Groups, merged, renumbered
-from nmf_kernel.start.moves import OVERHEAD, PRECISION, worth
+from nmf_kernel.start.moves import OVERHEAD, worth
 from nmf_kernel.start.search import Level, Search
 
 #: The partner of a group that gives up its community.
@@ -17,56 +15,69 @@ _SCRAP = 0.05
 
 
 def partition_into(k: int, levels: list[Level], search: Search) -> tuple[Ints, Floats]:
-    """Return labels for `k` communities in each part, and the parts' description lengths.
+    """Return labels for `k` communities in each attempt, and for each part its attempt's length.
 
     Components compete for the communities, and those that get none have the label -1.
     """
-    level = _coarsest_with(k, levels, search)
-    typical = search.wholes[:, VOLUME] / k
+    attempts = search.attempts
+    typical = np.bincount(attempts, search.wholes[:, VOLUME])[0] / k
+    level = _coarsest_with(k, typical, levels, search)
     active = level.groups.sums[:, VOLUME] > 0
-    while (surplus := np.bincount(level.groups.parts, active).astype(np.intp) - k).max() > 0:
-        groups = level.groups
+    while True:
+        groups, owners = level.groups, attempts[level.groups.parts]
+        surplus = np.bincount(owners, active).astype(np.intp) - k
+        if surplus.max() <= 0:
+            break
         partners, losses = np.empty(groups.n, np.int32), np.empty(groups.n)
         terms = search.terms(groups)
         terms[:, OVERHEAD] = 0
-        _find_partners(groups, active, terms, typical, partners, losses)
+        _find_partners(groups, active, terms, partners, losses)
+        alone = active & (partners == _NOWHERE)
+        losses[alone] = _mixing(groups, typical, search)[alone]
         unions: Ints = np.arange(groups.n, dtype=np.int32)
         taken = np.zeros(groups.n, np.bool_)
         # A third of the way at a time, since each merge changes what the next ones cost.
         order, quotas = np.argsort(losses, kind="stable"), -(-surplus // 3)
-        _unite(order, groups.parts, quotas, partners, unions, active, taken)
-        unions, count = renumbered(unions)
-        active = np.bincount(unions, active) > 0
-        level = Level(unions.take(level.labels), merged(groups, unions, count, search.workers))
-        if search.thorough and surplus.max() < 4 * k:
-            level = search.refine(level, keep_all=True)
+        _unite(order, owners, quotas, partners, unions, active, taken)
+        if taken.any():
+            unions, count = renumbered(unions)
+            active = np.bincount(unions, active) > 0
+            level = Level(unions.take(level.labels), merged(groups, unions, count, search.workers))
+            if search.thorough and surplus.max() < 4 * k:
+                level = search.refine(level, keep_all=True)
     if level is not levels[-1]:
         level = search.refine(level, keep_all=True)
-    return np.where(active[level.labels], level.labels, -1), search.lengths(level)
+    lengths = np.bincount(attempts, search.lengths(level))
+    lengths += np.bincount(owners, _mixing(level.groups, typical, search) * ~active)
+    return np.where(active[level.labels], level.labels, -1), lengths[attempts]
 
 
-def _coarsest_with(k: int, levels: list[Level], search: Search) -> Level:
-    """Take for each part the last of `levels` that has `k` communities, scraps aside."""
-    parts, labels = search.base.parts, search.singletons().labels
+def _mixing(groups: Groups, typical: float, search: Search) -> Floats:
+    """Return the nats lost if a group is filed under an unrelated community of `typical` volume."""
+    volumes = np.maximum(groups.sums[:, VOLUME], 1e-200)
+    lost = volumes * np.log1p(typical / volumes) + typical * np.log1p(volumes / typical)
+    return lost / 2 / search.dispersion[groups.parts]
+
+
+def _coarsest_with(k: int, typical: float, levels: list[Level], search: Search) -> Level:
+    """Take for each attempt the last of `levels` that has `k` communities, scraps aside."""
+    owners, labels = search.attempts[search.base.parts], search.singletons().labels
     for level in levels:
         groups, first = level.groups, level is levels[0]
-        least = 0 if first else _SCRAP * search.wholes[groups.parts, VOLUME] / k
-        enough = np.bincount(groups.parts, groups.sums[:, VOLUME] > least) >= k
+        solid = groups.sums[:, VOLUME] > (0 if first else _SCRAP * typical)
+        enough = np.bincount(search.attempts[groups.parts], solid) >= k
         if not first:
             # Every other attempt merges down from the small clusters, which finds other optima.
             enough[1::2] = False
         if enough.all() and level is levels[-1]:
             return level
-        # A community is named by one of its members, so that the parts' names stay apart.
-        names = np.zeros(groups.n, np.int32)
-        names[level.labels] = np.arange(len(labels))
-        labels = np.where(enough[parts], names[level.labels], labels)
+        labels = np.where(enough[owners], level.names(), labels)
     return search.level(labels)
 
 
 @compiled
 def _find_partners(
-    groups: Groups, active: Bools, terms: Floats, typical: Floats, partners: Ints, losses: Floats
+    groups: Groups, active: Bools, terms: Floats, partners: Ints, losses: Floats
 ) -> None:
     """Find for each group the neighbour with which it merges at the least loss."""
     links, sums = groups.links, groups.sums
@@ -84,28 +95,23 @@ def _find_partners(
             loss -= worth(sums, other, sums, group, 1, weight, terms[part])
             if loss < losses[group]:
                 partners[group], losses[group] = other, loss
-        if partners[group] == _NOWHERE:
-            # It will be filed under an unrelated community: the loss of mixing with a typical one.
-            volume, host = sums[group, VOLUME], typical[part]
-            mixing = volume * math.log1p(host / volume) + host * math.log1p(volume / host)
-            losses[group] = terms[part, PRECISION] * mixing / 2
 
 
 @compiled
 def _unite(
     order: Ints,
-    parts: Ints,
+    owners: Ints,
     quotas: Ints,
     partners: Ints,
     unions: Ints,
     active: Bools,
     taken: Bools,
 ) -> None:
-    """Go through each part's cheapest groups, and merge those whose partners are still free."""
+    """Go through each attempt's cheapest groups, and merge those whose partners are still free."""
     for group in order:
-        if quotas[parts[group]] <= 0 or not active[group]:
+        if quotas[owners[group]] <= 0 or not active[group]:
             continue
-        quotas[parts[group]] -= 1
+        quotas[owners[group]] -= 1
         partner = partners[group]
         if partner == _NOWHERE:
             active[group] = False

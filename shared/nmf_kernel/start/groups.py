@@ -8,7 +8,13 @@ from scipy import sparse
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.compiled import compiled, prefetch
-from nmf_kernel.runtime.links import Links, prefetch_row, weight_at
+from nmf_kernel.runtime.links import (
+    CACHED_NODES,
+    Links,
+    prefetch_neighbours,
+    prefetch_row,
+    weight_at,
+)
 from nmf_kernel.runtime.workers import Workers
 
 #: The columns of `Groups.sums`: degrees, nodes, squared degrees, known labels, inner weight.
@@ -102,8 +108,12 @@ def renumbered(labels: Ints) -> tuple[Ints, int]:
     return numbers.take(labels) - 1, int(numbers[-1])
 
 
-def merged(groups: Groups, labels: Ints, k: int, workers: Workers) -> Groups:
-    """Return the graph of the `k` unions of groups that `labels` names."""
+def merged(groups: Groups, labels: Ints, k: int, workers: Workers, faint: float = 0.0) -> Groups:
+    """Return the graph of the `k` unions of groups that `labels` names.
+
+    A link is left out if it is less than the share `faint` of what holds its smaller end
+    together: the inner weight beyond a spanning tree's.
+    """
     members, firsts = np.empty(groups.n, np.int32), np.zeros(k + 2, np.int32)
     room = np.zeros(k + 1, np.int32)
     sums, parts = np.zeros((k, 5)), np.zeros(k, np.int32)
@@ -116,7 +126,8 @@ def merged(groups: Groups, labels: Ints, k: int, workers: Workers) -> Groups:
     scratch = np.zeros((threads, k + 8)), np.empty((threads, k + 16), np.uint32)
     united = starts, ends, others, weights
     arguments = groups.links, labels.view(np.uint32), members, firsts, room, scratch, united, sums
-    workers.split(_unite_links, k, groups.entries, *arguments)
+    volumes = sums[:, VOLUME].copy()
+    workers.split(_unite_links, k, groups.entries, *arguments, volumes, faint)
     return Groups(Links.of(*united), sums, parts, int((ends - starts).sum()))
 
 
@@ -133,7 +144,7 @@ def _list_members(
         parts[label] = groups.parts[group]
     for label in range(k):
         firsts[label + 2] += firsts[label + 1]
-        room[label + 1] = room[label] + min(room[label + 1], k)
+        room[label + 1] += room[label]
     for group in range(len(labels)):
         members[firsts[labels[group] + 1]] = group
         firsts[labels[group] + 1] += 1
@@ -152,6 +163,8 @@ def _unite_links(
     scratch: tuple[Floats, Ints],
     united: tuple[Ints, Ints, Ints, Floats],
     sums: Floats,
+    volumes: Floats,
+    faint: float,
 ) -> None:
     starts, ends, others, weights = united
     weight_to, met = scratch[0][thread], scratch[1][thread]
@@ -162,6 +175,8 @@ def _unite_links(
             if place + 8 < len(members):
                 prefetch(links.starts, members[place + 8])
                 prefetch_row(links, members[place + 4])
+                if len(labels) > CACHED_NODES:
+                    prefetch_neighbours(links, members[place + 1], labels)
             member = members[place]
             for entry in range(links.starts[member], links.ends[member]):
                 other = labels[links.others[entry]]
@@ -169,10 +184,11 @@ def _unite_links(
                 count += weight_to[other] == 0
                 weight_to[other] += weight_at(links, entry)
         sums[label, INSIDE] += weight_to[label] / 2
-        starts[label] = end
+        starts[label], volume = end, volumes[label]
+        least = faint * (sums[label, INSIDE] - sums[label, SIZE]) / max(volume, 1e-300)
         for place in range(count):
             other = met[place]
-            if other != label:
+            if other != label and abs(weight_to[other]) > least * min(volume, volumes[other]):
                 others[end], weights[end] = other, weight_to[other]
                 end += 1
             weight_to[other] = 0

@@ -16,7 +16,7 @@ import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Index, Ints
 from nmf_kernel.runtime.compiled import choose, compiled, inlined, prefetch
-from nmf_kernel.runtime.links import CACHED_NODES, prefetch_row, weight_at
+from nmf_kernel.runtime.links import CACHED_NODES, prefetch_neighbours, prefetch_row, weight_at
 from nmf_kernel.runtime.rounds import Rounds
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.groups import ANCHORS, INSIDE, SIZE, SQUARES, VOLUME, Groups
@@ -26,7 +26,6 @@ from nmf_kernel.start.groups import ANCHORS, INSIDE, SIZE, SQUARES, VOLUME, Grou
 PRICE, RATE, PRECISION, OVERHEAD = range(4)
 #: A sweep over fewer links than this is quicker on one thread than in rounds.
 _ROUND_WORK = 400_000
-_MAX_SWEEPS = 24
 _BUSY_SHARE = 0.25
 #: A community gets its exact gain if its linear gain is this share of the best.
 _SHORTLIST = 0.3
@@ -53,6 +52,8 @@ def move_groups(
     workers: Workers,
     *,
     share: float,
+    sweeps: int,
+    guarded: bool,
     keep_all: bool = False,
     waiting: Bools | None = None,
 ) -> int:
@@ -60,7 +61,7 @@ def move_groups(
 
     The first sweep visits the `waiting` groups, or all. One that moves no more than a `share` of
     them is the last. No move joins a cannot-link or two known labels, nor with `keep_all` empties
-    a community.
+    a community. Cannot-links need `guarded`.
     """
     n, k = groups.n, len(sums)
     tallies = sums.copy(), sums[:, VOLUME].copy(), np.bincount(labels, minlength=k).astype(np.int32)
@@ -75,11 +76,11 @@ def move_groups(
     shared = groups, state, scratch, proposals
     settled = int(share * n)
     if rounds is None:
-        return _visit(0, n, 0, order, *shared, _MAX_SWEEPS, settled, True)
+        return _visit(0, n, 0, order, *shared, sweeps, settled, True)
 
     total, degree = 0, groups.entries / n
     moves = n if k == n else 0
-    for _ in range(_MAX_SWEEPS):
+    for _ in range(sweeps):
         # While many groups move, all have a neighbour that does.
         wake = moves < _BUSY_SHARE * n
         if np.count_nonzero(state.waiting) * degree <= _ROUND_WORK:
@@ -88,7 +89,7 @@ def move_groups(
             moves = 0
             for due in rounds.of(state.waiting):
                 workers.split(_visit, len(due), len(due) * degree, due, *shared, 0, 0, wake)
-                moves += _commit(due, groups, state, proposals)
+                moves += _commit(due, groups, state, proposals, guarded)
             state.waiting[:] |= not wake
         total += moves
         if moves <= settled:
@@ -235,9 +236,11 @@ def _visit(
                 prefetch(groups.parts, order[place + 4])
                 prefetch_row(links, order[place + 4])
                 if len(labels) > CACHED_NODES:
+                    prefetch_neighbours(links, order[place + 2], labels)
                     soon = order[place + 1]
                     for entry in range(links.starts[soon], links.ends[soon]):
-                        prefetch(labels, links.others[entry])
+                        prefetch(weight_to, labels[links.others[entry]])
+                        prefetch(state.volumes, labels[links.others[entry]])
             target, own_weight, weight = _best_community(groups, state, group, weight_to, met)
             moving = target != labels[group]
             if wake and moving:
@@ -257,9 +260,11 @@ def _visit(
 
 
 @compiled
-def _commit(due: Ints, groups: Groups, state: _State, proposals: tuple[Ints, Floats]) -> int:
+def _commit(
+    due: Ints, groups: Groups, state: _State, proposals: tuple[Ints, Floats], guarded: bool
+) -> int:
     """Make the proposed moves that still pay, now that others have moved."""
-    moves = 0
+    links, moves = groups.links, 0
     for place in range(len(due)):
         group, target = due[place], proposals[0][place]
         own, own_weight, weight = (
@@ -269,8 +274,15 @@ def _commit(due: Ints, groups: Groups, state: _State, proposals: tuple[Ints, Flo
         )
         if target == own:
             continue
+        # A group that it cannot link with may have moved there in the same round.
+        for entry in range(
+            links.starts[group], links.ends[group] if guarded else links.starts[group]
+        ):
+            if weight_at(links, entry) < 0 and state.labels[links.others[entry]] == target:
+                weight = -np.inf
         if (
-            state.members[target] > 0
+            weight > 0
+            and state.members[target] > 0
             and state.members[own] > state.least
             and not (groups.sums[group, ANCHORS] and state.sums[target, ANCHORS])
             and _gain(groups, state, group, target, weight)

@@ -4,21 +4,21 @@ import numpy as np
 
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.start.counts import dispersions, tempered
-from nmf_kernel.start.groups import SIZE, renumbered, singletons
-from nmf_kernel.start.search import Level, Search
+from nmf_kernel.start.descent import descend
+from nmf_kernel.start.groups import renumbered, singletons
+from nmf_kernel.start.search import Search
 
 #: Small graphs are searched several times over, until this many links have been.
-_ATTEMPT_ENTRIES = 400_000
+_ATTEMPT_ENTRIES = 120_000
 _MAX_ATTEMPTS = 12
-#: Each attempt's first resolution, as a multiple of the default.
-_VARIETY = np.array([1, 2, 0.7, 1.4])
-_MAX_STEPS = 8
+#: No merge pays for a link this faint, and on a large graph nearly all links are.
+_FAINT = 0.02
 
 
 def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
     """Return a start from the limit of the Poisson model in which each row has one entry."""
     graph = tempered(problem.graph.positive)
-    parts = problem.parts if problem.k is None else np.zeros(graph.n, np.int32)
+    parts = problem.parts
     base, units = singletons(graph, parts), None
     if problem.constraints is not None:
         from nmf_kernel.start.constrained import contracted
@@ -26,8 +26,12 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
         units, base = contracted(base, problem.constraints, problem.workers)
     attempts = min(max(_ATTEMPT_ENTRIES // (base.entries + base.n), 1), _MAX_ATTEMPTS)
     dispersion = dispersions(graph, parts, problem.workers)
-    search = Search(base, dispersion, problem, rng, attempts)
-    levels = _descend(search, attempts)
+    if problem.k is not None:
+        # Parts compete for the communities, so their evidence needs one unit.
+        dispersion[:] = dispersions(graph, np.zeros_like(parts), problem.workers)
+    faint = _FAINT if problem.k is None else 0.0
+    search = Search(base, dispersion, problem, rng, attempts, faint)
+    levels = descend(search)
     if problem.k is None:
         labels, lengths = levels[-1].labels, search.lengths(levels[-1])
         unstructured = lengths > -1e-9
@@ -51,22 +55,3 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
     labels[placed] = renumbered(labels[placed])[0]
     labels[~placed] = -1
     return Start.from_labels(labels)
-
-
-def _descend(search: Search, attempts: int) -> list[Level]:
-    """Return levels from small clusters to the shortest description that was found."""
-    variety = np.resize(_VARIETY, attempts).repeat(len(search.wholes) // attempts)
-    resolutions = variety * np.maximum(np.sqrt(search.wholes[:, SIZE]) / 8, 1.5)
-    levels = [search.merge(search.singletons(), resolutions, share=0.1)]
-    if not search.thorough:
-        coarse = search.coarsen(levels[0])
-        # Nodes look again if they are not in the cluster that makes up most of their community.
-        sizes = (level.groups.sums[:, SIZE].take(level.labels) for level in (levels[0], coarse))
-        fine = search.refine(coarse, waiting=next(sizes) < 0.9 * next(sizes))
-        return [*levels, fine if fine.groups is coarse.groups else search.coarsen(fine)]
-    for _ in range(_MAX_STEPS):
-        coarser = search.merge(levels[-1])
-        if coarser is levels[-1] and len(levels) > 1:
-            break
-        levels.append(search.refine(coarser))
-    return levels

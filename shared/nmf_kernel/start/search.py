@@ -1,5 +1,6 @@
 """The multilevel search: move groups, merge those that meet, and move the merged ones."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,9 @@ from nmf_kernel.start.groups import (
 from nmf_kernel.start.levels import description_lengths, part_sums
 from nmf_kernel.start.moves import OVERHEAD, PRECISION, PRICE, RATE, move_groups
 
+_THOROUGH_ENTRIES = 100_000
+_MAX_SWEEPS, _BRIEF_SWEEPS = 24, 4
+
 
 class Level(NamedTuple):
     """A partition of the search's base, and the graph of its communities."""
@@ -25,12 +29,19 @@ class Level(NamedTuple):
     labels: Ints
     groups: Groups
 
+    def names(self) -> Ints:
+        """Return labels that name each community by a member, so that levels can be mixed."""
+        members = np.zeros(self.groups.n, np.int32)
+        members[self.labels] = np.arange(len(self.labels))
+        return members.take(self.labels)
+
 
 class Search:
     """Steps between partitions of the groups of `base`, in each part on its own.
 
     A step climbs modularity at the `resolution` that it is given, or else shortens the description.
-    Several `attempts` are searched at once, as unconnected copies of the base.
+    Several `attempts` are searched at once, as unconnected copies of the base. Graphs of
+    communities leave out `faint` links, as `merged` says.
     """
 
     def __init__(
@@ -40,15 +51,32 @@ class Search:
         problem: Problem,
         rng: np.random.Generator,
         attempts: int = 1,
+        faint: float = 0.0,
     ) -> None:
-        self.base = base = copies(base, attempts)
+        self._set_base(copies(base, attempts))
         self.dispersion, self.rng = np.tile(dispersion, attempts), rng
         #: Whether the graph is small enough to move its nodes again after every merge.
-        self.thorough = attempts > 1
+        self.thorough = base.entries <= _THOROUGH_ENTRIES
+        #: The attempt that each part belongs to.
+        self.attempts = np.arange(attempts).repeat(len(dispersion))
         #: The share of groups that may still be moving when a step ends.
-        self.slack = min(base.entries * 2e-8, 0.03)
+        self.slack = min(self.base.entries * 2e-8, 0.03)
         self.workers, self._progress = problem.workers, problem.progress
-        self.wholes = part_sums(base)
+        self._faint = 0.0 if self.thorough else faint
+        self._guarded = problem.constraints is not None
+
+    def within(self, groups: Groups) -> "Search":
+        """Return the same search on `groups`, which are some of the base's."""
+        search = copy(self)
+        parts, count = renumbered(groups.parts)
+        kept = np.empty(count, np.intp)
+        kept[parts] = groups.parts
+        search.dispersion, search.attempts = self.dispersion[kept], self.attempts[kept]
+        search._set_base(groups._replace(parts=parts))
+        return search
+
+    def _set_base(self, base: Groups) -> None:
+        self.base, self.wholes = base, part_sums(base)
         self._volumes = np.where(self.wholes[:, VOLUME] > 0, self.wholes[:, VOLUME], 1)
 
     def singletons(self) -> Level:
@@ -58,11 +86,15 @@ class Search:
     def level(self, labels: Ints) -> Level:
         """Return the level of `labels`, renumbered without gaps."""
         labels, k = renumbered(labels)
-        return Level(labels, merged(self.base, labels, k, self.workers))
+        return Level(labels, merged(self.base, labels, k, self.workers, self._faint))
 
     def lengths(self, level: Level) -> Floats:
         """Return each part's description length, less that of a single community."""
         return description_lengths(level.groups, self.wholes, self.dispersion)
+
+    def backgrounds(self, level: Level) -> Floats:
+        """Return each part's density between communities, as a resolution."""
+        return self.terms(level.groups)[:, PRICE] * self._volumes
 
     def merge(self, level: Level, resolution: float | Floats | None = None, **how: Any) -> Level:
         """Move the communities themselves, and merge those that end together."""
@@ -71,7 +103,9 @@ class Search:
         if not self._move(groups, unions, groups, resolution, **how):
             return level
         unions, k = renumbered(unions)
-        return Level(unions.take(level.labels), merged(groups, unions, k, self.workers))
+        return Level(
+            unions.take(level.labels), merged(groups, unions, k, self.workers, self._faint)
+        )
 
     def coarsen(self, level: Level, resolution: float | Floats | None = None) -> Level:
         """Merge communities until their number stops falling."""
@@ -121,4 +155,8 @@ class Search:
         self._progress.step("starting")
         terms = self.terms(communities, resolution)
         how.setdefault("share", self.slack)
+        # Merges by description length are the costliest sweeps, and the next level goes on anyway.
+        brief = resolution is None and groups is communities and not self.thorough
+        how["sweeps"] = _BRIEF_SWEEPS if brief else _MAX_SWEEPS
+        how["guarded"] = self._guarded
         return move_groups(groups, labels, communities.sums, terms, self.rng, self.workers, **how)

@@ -9,6 +9,8 @@ Of the N non-zero entries of H, community c has n_c and node i has t_i. The seco
 costs to name them: without it every stray edge would buy a membership. The third asks that a
 further membership explain a real part of a node's edges, which on a dense graph mere significance
 does not ensure. A holds the weights as counts, of which phi make one observation.
+
+Each component has its own eps, 2m and N, and the background joins no two of them.
 """
 
 import numpy as np
@@ -60,21 +62,18 @@ class PoissonModel:
         H.data *= graph.degrees[entry_rows(H)]
         strengths = H.copy()
         strengths.data *= fitted.state.totals[H.indices]
-        factors = {"H": H, "eps": np.array(fitted.rate * counts.volume)}
+        factors = {"H": H, "eps": (fitted.state.rates * counts.volumes).take(counts.components)}
         return Solution(factors, strengths, trace.objective, trace.stop_reason)
 
     def _objective(self, fitted: PoissonRows) -> float:
-        loss = fitted.loss()
-        further = np.flatnonzero(fitted.rows.columns[:, 1] >= 0)
-        extras = (fitted.rows.columns[further, 1:] >= 0).sum(axis=1)
-        surcharge = self.sparsity * (extras * fitted.state.degrees[further]).sum()
-        naming = (fitted.sizes * fitted.state.costs).sum()
-        return (loss + surcharge) / self.counts.dispersion + naming
+        loss, state = fitted.loss() + self.sparsity * fitted.further_degrees, fitted.state
+        naming = (fitted.memberships * state.log_memberships).sum()
+        return loss / self.counts.dispersion + naming - (fitted.sizes * state.log_sizes).sum()
 
 
 def _explore(fitted: PoissonRows) -> None:
     """Let structure emerge from noise, which as it is could pay for no membership."""
-    fitted.state.costs[:] = 0
+    fitted.state.log_sizes[:] = fitted.state.log_memberships[:] = 0
     for _ in range(_FREE_SWEEPS):
         fitted.sweep()
         fitted.wake_all()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools
+from nmf_kernel.arrays import Bools, Floats
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.links import Links
 from nmf_kernel.runtime.rounds import Rounds
@@ -11,23 +11,28 @@ from nmf_kernel.solvers.rows.factor import Rows, empty_rows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, commit, measure, tally
 from nmf_kernel.solvers.rows.poisson_steps import Constants, make_scratch, visit
 from nmf_kernel.start.counts import dispersions, tempered
+from nmf_kernel.start.groups import by_part
 
 #: A sweep over fewer entries than this is quicker on one thread than in rounds.
 _ROUND_WORK = 200_000
 _FIRST_BACKGROUND = 0.3
+#: Stands in for the zero sums of an isolated node or an empty column.
+_TINY = 1e-200
 
 
 class Counts:
-    """A graph's weights as counts, and the sums of them that the likelihood needs."""
+    """A graph's weights as counts, and their sums by component, which the likelihood needs."""
 
     def __init__(self, graph: Graph, workers: Workers) -> None:
+        self.components = graph.components
         self.graph = graph = tempered(graph)
         self.dispersion = float(dispersions(graph, np.zeros(graph.n, np.int32), workers)[0])
-        self.volume = float(graph.degrees.sum())
-        #: The sum of d_i d_j over pairs.
-        self.pairs = (self.volume**2 - float(np.square(graph.degrees).sum())) / 2
-        linked = graph.degrees[graph.linked]
-        self.degree_logs = float((linked * np.log(linked)).sum())
+        degrees = graph.degrees
+        volumes, squares = by_part(np.column_stack([degrees, degrees**2]), self.components).T
+        self.volumes = np.maximum(volumes, _TINY)
+        #: The sums of d_i d_j over pairs.
+        self.pairs = np.maximum((volumes**2 - squares) / 2, _TINY)
+        self.degree_logs = float((degrees * np.log(np.maximum(degrees, _TINY))).sum())
 
 
 class PoissonRows:
@@ -42,13 +47,15 @@ class PoissonRows:
         workers: Workers,
         rng: np.random.Generator,
     ) -> None:
-        graph = counts.graph
+        graph, components = counts.graph, len(counts.volumes)
         self.counts, self.rows, self.workers = counts, shares, workers
         self.links = Links.of_matrix(graph.adjacency, weighted=graph.weighted)
         self.entries = graph.adjacency.nnz
-        shares.columns[~graph.linked], shares.values[~graph.linked] = -1, 0
+        isolated = np.flatnonzero(~graph.linked)
+        shares.columns[isolated], shares.values[isolated] = -1, 0
         self.state = State(
             graph.degrees,
+            counts.components,
             pinned,
             waiting=graph.linked.copy(),
             contested=np.zeros(graph.n, np.bool_),
@@ -56,18 +63,18 @@ class PoissonRows:
             sole_values=np.empty(graph.n),
             totals=np.zeros(k),
             volumes=np.zeros(k),
-            costs=np.zeros(k),
+            log_sizes=np.zeros(k),
             scales=np.zeros(0),
-            count_costs=np.zeros(WIDTH + 1),
+            rates=_FIRST_BACKGROUND / counts.volumes,
+            log_memberships=np.zeros(components),
+            count_costs=np.zeros((components, WIDTH + 1)),
         )
-        #: The members of each community, and the nodes with each number of memberships.
-        self.sizes, self.row_lengths = np.zeros(k), np.zeros(WIDTH + 1)
+        #: The members of each community, and each component's rows of each length.
+        self.sizes, self.row_lengths = np.zeros(k), np.zeros((components, WIDTH + 1))
         self.tally()
-        self.scales = np.sqrt((1 - _FIRST_BACKGROUND) / np.maximum(self.state.totals, 1e-300))
-        shares.values[:] *= self.scales.take(shares.columns)
-        #: eps / 2m
-        self.rate = _FIRST_BACKGROUND / counts.volume
-        self._unexplained = _FIRST_BACKGROUND * counts.volume / 2
+        self.scales = np.sqrt((1 - _FIRST_BACKGROUND) / np.maximum(self.state.totals, _TINY))
+        self._scale_columns(self.scales)
+        self._unexplained = _FIRST_BACKGROUND * counts.volumes / 2
 
         self._rounds = Rounds(graph.n, rng) if self.entries > _ROUND_WORK else None
         self._order = self._rounds.order if self._rounds else rng.permutation(graph.n).astype("i4")
@@ -75,43 +82,61 @@ class PoissonRows:
         longest = int(np.diff(graph.adjacency.indptr).max())
         self._scratch = make_scratch(workers.threads_for(self.entries), k, longest)
 
-    def tally(self) -> float:
-        """Recount the columns, price their memberships, and return H's squared norm."""
-        for array in self.state.totals, self.state.volumes, self.sizes, self.row_lengths:
-            array[:] = 0
-        squares = tally(self.rows, self.state, self.sizes, self.row_lengths)
-        self.state.costs[:] = np.log(self.sizes.sum() / np.maximum(self.sizes, 1))
-        return squares
+    @property
+    def memberships(self) -> Floats:
+        """The number of non-zero entries in each component, at the last tally."""
+        return self.row_lengths @ np.arange(WIDTH + 1.0)
+
+    def tally(self) -> None:
+        """Recount the columns and price their memberships."""
+        state = self.state
+        for array in state.totals, state.volumes, self.sizes, self.row_lengths:
+            array.fill(0)
+        self._squares, self.further_degrees = tally(self.rows, state, self.sizes, self.row_lengths)
+        np.log(np.maximum(self.sizes, 1), out=state.log_sizes)
+        np.log(np.maximum(self.memberships, 1), out=state.log_memberships)
 
     def loss(self) -> float:
         """Return the sum of mu - A ln mu over pairs, and bring the tallies up to date."""
-        counts, n = self.counts, len(self._order)
-        squares, logs, unexplained = self.tally(), np.empty(n), np.empty(n)
-        arguments = self.links, self.rows, self.state, self.rate, logs, unexplained
+        counts, state, n = self.counts, self.state, len(self._order)
+        self.tally()
+        terms = np.empty((n, 2))
+        arguments = self.links, self.rows, state, terms
         self.workers.split(measure, (n + 1) // 2, self.entries / 2, *arguments)
-        self._unexplained = float(unexplained.sum())
-        expected = (np.square(self.state.totals).sum() - squares) / 2 + self.rate * counts.pairs
-        return expected - logs.sum() - counts.degree_logs - counts.volume / 2 * np.log(self.rate)
+        logs, self._unexplained = by_part(terms, counts.components).T
+        background = state.rates * counts.pairs - counts.volumes / 2 * np.log(state.rates) - logs
+        expected = (np.square(state.totals).sum() - self._squares) / 2
+        return expected + background.sum() - counts.degree_logs
 
     def refit_background(self) -> None:
         """Take an EM step for eps after `loss`. It stays worth a fraction of an edge at least."""
-        self.rate = max(self._unexplained, 0.1 * self.counts.dispersion) / self.counts.pairs
+        least = np.minimum(0.1 * self.counts.dispersion, self.counts.volumes / 20)
+        self.state.rates[:] = np.maximum(self._unexplained, least) / self.counts.pairs
 
     def refit_scale(self) -> None:
-        """After `loss`, scale H to expect the weight that the background leaves to it."""
-        explained = max(self.counts.volume - 2 * self._unexplained, 1e-6 * self.counts.volume)
-        factor = np.sqrt(explained / np.square(self.state.totals).sum())
-        for array in self.scales, self.rows.values, self.state.sole_values, self.state.totals:
-            array *= factor
+        """After `loss`, scale each component's H to expect the weight that is left to it."""
+        volumes, totals = self.counts.volumes, self.state.totals
+        homes = np.zeros(len(totals) + 1, np.intp)
+        homes[self.rows.columns[:, 0]] = self.counts.components
+        homes = homes[:-1]
+        explained = np.maximum(volumes - 2 * self._unexplained, 1e-6 * volumes)
+        expected = np.bincount(homes, totals**2, len(volumes))
+        factors = np.sqrt(explained / np.where(expected > 0, expected, explained))[homes]
+        self.scales = self.scales * factors
+        self._scale_columns(factors)
+        self.tally()
 
     def wake_all(self) -> None:
         """Have the next sweep visit every row."""
         self.state.waiting[:] = self.counts.graph.linked
 
-    def sweep(self, surcharge: float = 0.0, slack: float = 0.1) -> None:
-        """Visit each waiting row once."""
-        state, n = self.state, len(self._order)
-        constants = Constants(self.rate, self.counts.dispersion, float(surcharge), slack)
+    def sweep(self, surcharge: float = 0.0, slack: float = 0.1, *, equal: bool = False) -> None:
+        """Visit each waiting row once. With `equal`, a node's communities have equal shares."""
+        state, n = (
+            self.state._replace(scales=self.scales) if equal else self.state,
+            len(self._order),
+        )
+        constants = Constants(self.counts.dispersion, float(surcharge), slack)
         shared = self.links, self.rows, state, constants, self._scratch, self._proposals
         degree = self.entries / n
         if self._rounds is None or np.count_nonzero(state.waiting) * degree <= _ROUND_WORK:
@@ -120,3 +145,6 @@ class PoissonRows:
         for due in self._rounds.of(state.waiting):
             self.workers.split(visit, len(due), len(due) * degree, due, *shared, False)
             commit(due, self.rows, state, self._proposals)
+
+    def _scale_columns(self, factors: Floats) -> None:
+        self.rows.values[:] *= factors.take(self.rows.columns)

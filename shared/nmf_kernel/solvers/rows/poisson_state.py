@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Index, Ints
-from nmf_kernel.runtime.compiled import choose, compiled, inlined
-from nmf_kernel.runtime.links import Links, weight_at
+from nmf_kernel.runtime.compiled import choose, compiled, inlined, prefetch
+from nmf_kernel.runtime.links import CACHED_NODES, Links, weight_at
 from nmf_kernel.solvers.rows.factor import Rows
 
 #: The most communities that one node is in.
@@ -22,21 +22,22 @@ class State(NamedTuple):
 
     Attributes
     ----------
-    degrees, pinned, waiting : arrays by node
+    degrees, components, pinned, waiting : arrays by node
     contested : array by node
         Whether its last visit weighed more than one community.
     sole, sole_values : arrays by node
         The column and value of a row with one entry, and else -1. Most rows have one, and these
         arrays stay in the cache where the rows would not.
-    totals, volumes, costs : arrays by community
-        H's column sum, its members' degrees, and the nats that a membership costs.
+    totals, volumes, log_sizes : arrays by community
+        H's column sum, its members' degrees, and ln n_c.
     scales : array by community
         Empty if shares are free. Otherwise a node with t communities has theta = scale / t.
-    count_costs : array
-        The nats that it costs to have t memberships.
+    rates, log_memberships, count_costs : arrays by component
+        eps / 2m, ln N, and the nats that it costs to have t memberships.
     """
 
     degrees: Floats
+    components: Ints
     pinned: Bools
     waiting: Bools
     contested: Bools
@@ -44,8 +45,10 @@ class State(NamedTuple):
     sole_values: Floats
     totals: Floats
     volumes: Floats
-    costs: Floats
+    log_sizes: Floats
     scales: Floats
+    rates: Floats
+    log_memberships: Floats
     count_costs: Floats
 
 
@@ -78,17 +81,21 @@ def measure(
     links: Links,
     rows: Rows,
     state: State,
-    rate: float,
-    logs: Floats,
-    unexplained: Floats,
+    terms: Floats,
 ) -> None:
     """Sum A ln(mu / background), and the background's share of A, over each row's lower edges.
 
     An item is two rows from opposite ends, so that items have equal work.
     """
-    n = len(logs)
+    n = len(terms)
     for item in range(2 * first, min(2 * last, n)):
         node = np.uint32(n - 1 - item // 2 if item % 2 else item // 2)
+        if n > CACHED_NODES:
+            soon = node - 1 if item % 2 else node + 1
+            for entry in range(links.starts[soon], links.ends[soon]):
+                prefetch(state.sole, min(links.others[entry], node))
+                prefetch(state.sole_values, min(links.others[entry], node))
+        rate = state.rates[state.components[node]]
         column, odds = state.sole[node], state.sole_values[node] / rate
         total, product, background = 0.0, 1.0, 0.0
         for entry in range(links.starts[node], links.ends[node]):
@@ -105,7 +112,7 @@ def measure(
                     ratio += rows.values[node, slot] * shared / rate
             total, product = add_log(total, product, weight_at(links, entry), ratio)
             background += weight_at(links, entry) / ratio
-        logs[node], unexplained[node] = total + math.log(product), background
+        terms[node, 0], terms[node, 1] = total + math.log(product), background
 
 
 @inlined
@@ -135,9 +142,12 @@ def commit(due: Ints, rows: Rows, state: State, proposals: Rows) -> None:
 
 
 @compiled
-def tally(rows: Rows, state: State, sizes: Floats, row_lengths: Floats) -> float:
-    """Add up the columns, their members, and the rows of each length. Return H's squared norm."""
-    squares = 0.0
+def tally(rows: Rows, state: State, sizes: Floats, row_lengths: Floats) -> tuple[float, float]:
+    """Add up the columns, their members, and each component's rows of each length.
+
+    Return H's squared norm, and the sum of the degrees over all memberships but a node's first.
+    """
+    squares = further = 0.0
     for node in range(len(state.degrees)):
         slot, degree = 0, state.degrees[node]
         while slot < WIDTH and rows.columns[node, slot] >= 0:
@@ -146,7 +156,8 @@ def tally(rows: Rows, state: State, sizes: Floats, row_lengths: Floats) -> float
             state.volumes[column] += degree
             sizes[column] += 1
             squares += value * value
+            further += degree if slot else 0.0
             slot += 1
-        row_lengths[slot] += 1
+        row_lengths[state.components[node], slot] += 1
         _note_sole(rows, state, node)
-    return squares
+    return squares, further

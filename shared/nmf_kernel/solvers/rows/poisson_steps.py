@@ -7,7 +7,13 @@ import numpy as np
 
 from nmf_kernel.arrays import Floats, Index, Ints
 from nmf_kernel.runtime.compiled import choose, compiled, inlined, prefetch, vectorised
-from nmf_kernel.runtime.links import CACHED_NODES, Links, prefetch_row, weight_at
+from nmf_kernel.runtime.links import (
+    CACHED_NODES,
+    Links,
+    prefetch_neighbours,
+    prefetch_row,
+    weight_at,
+)
 from nmf_kernel.solvers.rows.factor import Rows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, add_log, replace_row, value_at
 
@@ -29,8 +35,6 @@ _WEIGHT, _RATIO = CANDIDATES, CANDIDATES + 1
 class Constants(NamedTuple):
     """What stays fixed during a sweep."""
 
-    #: eps / 2m
-    rate: float
     dispersion: float
     #: The cost of a further membership, per unit of degree.
     surcharge: float
@@ -83,6 +87,7 @@ def _list_candidates(
             slot += 1
 
     degree, held, count, hurdle = state.degrees[node], 0, 0, 0.0
+    component = state.components[node]
     while count < held + _OUTSIDERS:
         own = count < WIDTH and rows.columns[node, count] >= 0
         name, value = -1, 0.0
@@ -97,8 +102,12 @@ def _list_candidates(
             break
         total = state.totals[name]
         load = degree * max(total - degree * value, 1e-6 * total)
-        weight, odds = sums[name], sums[name] / (constants.rate * degree * state.volumes[name])
-        cost = state.costs[name] * constants.dispersion + constants.surcharge * degree
+        weight, odds = (
+            sums[name],
+            sums[name] / (state.rates[component] * degree * state.volumes[name]),
+        )
+        naming = state.log_memberships[component] - state.log_sizes[name]
+        cost = naming * constants.dispersion + constants.surcharge * degree
         worth = _gain(weight, odds) - cost
         sums[name] = 0
         if own:
@@ -145,11 +154,9 @@ def _fit_trial(
 
 
 @inlined
-def _refit_sole(
-    node: Index, links: Links, rows: Rows, state: State, rate: float, notes: Floats
-) -> None:
+def _refit_sole(node: Index, links: Links, rows: Rows, state: State, notes: Floats) -> None:
     """Take the EM step of a row that has no community to weigh against its own."""
-    column, pull = state.sole[node], 0.0
+    column, rate, pull = state.sole[node], state.rates[state.components[node]], 0.0
     if len(state.scales):
         notes[_BEST, 0] = state.scales[column]
         return
@@ -173,6 +180,7 @@ def _choose_row(
 ) -> None:
     """Refit the row, then try dropping each community, then each outsider joining or replacing."""
     best, trial, equal = notes[_BEST], notes[_TRIAL], len(state.scales) > 0
+    component = state.components[node]
     begin, end = np.intp(links.starts[node]), np.intp(links.ends[node])
     for entry in range(begin, end):
         table[_WEIGHT, entry - begin] = weight_at(links, entry)
@@ -180,7 +188,7 @@ def _choose_row(
         column = np.int32(notes[_NAME, candidate])
         for entry in range(begin, end):
             value = value_at(rows, state, links.others[entry], column)
-            table[candidate, entry - begin] = value * (1 / constants.rate)
+            table[candidate, entry - begin] = value * (1 / state.rates[component])
     best_score, least = -np.inf, _LEAST_SHARE * state.degrees[node]
     for attempt in range(1 + held + 2 * (count - held)):
         joining, leaving = -1, attempt - 1
@@ -199,7 +207,7 @@ def _choose_row(
             size += trial[candidate] > 0
         if not 0 < size <= WIDTH:
             continue
-        score = -state.count_costs[size] * constants.dispersion
+        score = -state.count_costs[component, size] * constants.dispersion
         for candidate in range(count):
             if trial[candidate]:
                 score -= notes[_COST, candidate]
@@ -243,13 +251,12 @@ def visit(
             prefetch(rows.values, WIDTH * soon)
             prefetch(state.degrees, soon)
             if len(state.sole) > CACHED_NODES:
-                for entry in range(links.starts[order[place + 1]], links.ends[order[place + 1]]):
-                    prefetch(state.sole, links.others[entry])
-                    prefetch(state.sole_values, links.others[entry])
+                prefetch_neighbours(links, order[place + 1], state.sole)
+                prefetch_neighbours(links, order[place + 1], state.sole_values)
         held, count = _list_candidates(node, links, rows, state, constants, sums, met, notes)
         state.contested[node] = count > 1
         if count == held == 1:
-            _refit_sole(node, links, rows, state, constants.rate, notes)
+            _refit_sole(node, links, rows, state, notes)
         else:
             _choose_row(node, held, count, links, rows, state, constants, table, notes)
 
