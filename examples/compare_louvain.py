@@ -63,7 +63,7 @@ def report(G: nx.Graph, picture: Path) -> None:
         print(f"{method:8} {names or 'none'}{', ...' * (len(shared) > 6)}")
 
     picture.parent.mkdir(parents=True, exist_ok=True)
-    nx_nmf.draw(G, fit).figure.savefig(picture, dpi=130, bbox_inches="tight")
+    nx_nmf.draw(G, fit).figure.savefig(picture, dpi=100, bbox_inches="tight")
     print(f"\nSaved {picture}")
 
 

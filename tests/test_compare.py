@@ -127,6 +127,7 @@ def test_a_row_has_its_own_title_and_arguments(table_of):
     [
         ({"methods": ["poisson", "nope"]}, "Unknown method 'nope'"),
         ({"methods": {"mine": "snmf"}}, r"methods\['mine'\] must be the arguments"),
+        ({"method": "snmf"}, r"pass methods=\['snmf'\]"),
         ({"truth": "nope"}, "truth names the node attribute 'nope'"),
         ({"truth": [{0, 99}]}, "truth names nodes that are not in the graph: 99"),
         ({"truth": {}}, "truth puts no node"),

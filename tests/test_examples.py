@@ -79,6 +79,14 @@ def test_prior_knowledge(run):
 
 
 @pytest.mark.graspologic
+@pytest.mark.filterwarnings("ignore")  # graspologic and its dependencies use deprecated calls.
 def test_with_graspologic(run):
     assert "3 communities; 100% of the nodes" in run("with_graspologic")[1]
     assert is_picture("results/graspologic.png")
+
+
+def test_tracking(run):
+    variables, _ = run("tracking")
+    found = {event.snapshot: event.kind for event in variables["tracking"].events}
+    assert found == variables["planted"]
+    assert is_picture("results/tracking.png")

@@ -48,6 +48,8 @@ def legend_of(ax):
 def rendered_texts(ax):
     """Return the strings that reach an SVG file whole; typeset mathematics does not."""
     svg = io.StringIO()
+    for text in ax.texts:
+        text.set_path_effects([])  # Older versions turn text with a halo into outlines.
     with mpl.rc_context({"svg.fonttype": "none"}):
         ax.figure.savefig(svg, format="svg")
     return set(map(html.unescape, re.findall(r"<text[^>]*>([^<]+)</text>", svg.getvalue())))
@@ -138,6 +140,17 @@ def test_draw_names_what_does_not_match(host):
         host.draw(graph, fit, pos={"f": (0, 0)})
     with pytest.raises(TypeError, match="fit must be"):
         host.draw(graph, fit.partition())
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+def test_the_legend_stays_in_the_figure_and_off_the_graph(layout):
+    G, figure = nx.ring_of_cliques(40, 5), Figure(layout=layout)
+    ax = nx_nmf.draw(G, nx_nmf.fit(G, seed=0), figure.subplots())
+    figure.draw_without_rendering()
+    box = ax.get_legend().get_window_extent()
+    assert (box.min >= 0).all()
+    assert (box.max <= figure.bbox.max).all()
+    assert ax.transData.transform(part(ax, "nodes").get_offsets())[:, 0].max() < box.x0
 
 
 def test_a_part_of_an_igraph_graph_needs_names():
@@ -241,6 +254,9 @@ def test_ribbons_are_as_thick_as_their_flows(host):
     assert (heights(ax, "ribbons"), heights(ax, "bars")) == ([5, 8, 12], [5, 6, 8, 12, 20])
     assert rendered_texts(ax) >= set(ODD[:3])
     assert heights(host.plot.flow(tracking, new_axes(), most=1), "bars") == [5, 12, 14, 20]
+    steady = host.plot.flow(host.track([apart, apart], seed=0), new_axes(), most=1)
+    assert heights(steady, "bars") == [2, 2, 12, 12]
+    assert "without 12 nodes" in steady.get_title("right")
     with pytest.raises(ValueError, match="titles has 1 texts for 3"):
         host.plot.flow(tracking, titles=["one"])
 

@@ -80,26 +80,29 @@ def comparison(
 
 def _plan(graph: Graph, methods: Methods, shared: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """Return each row's arguments, all checked before the first fit takes its time."""
+    if "method" in shared:
+        raise TypeError(f"compare runs several methods: pass methods=[{shared['method']!r}].")
     if methods is None:
         special = graph.signed or shared.get("features") is not None
         methods = ["auto"] if special else DEFAULT_METHODS
     if isinstance(methods, str):
         methods = [methods]
-    titled = methods.items() if isinstance(methods, Mapping) else ((None, x) for x in methods)
+    titled = isinstance(methods, Mapping)
     plan = {}
-    for title, own in titled:
-        if title is not None and not isinstance(own, Mapping):
+    for title in methods:
+        own = methods[title] if isinstance(methods, Mapping) else {}
+        if not isinstance(own, Mapping):
             raise TypeError(
                 f"methods[{title!r}] must be the arguments of a fit, such as "
                 f"{{'method': 'ncnmf', 'k': 4}}; got {own!r}."
             )
-        arguments = shared | ({"method": own} if title is None else {"method": title, **own})
+        arguments: dict[str, Any] = {**shared, "method": title, **own}
         check_rule(arguments.get("overlap"))
         options = {
             x: arguments[x] for x in arguments if x not in ("k", "method", "overlap", "seed")
         }
         method = check_method(arguments["method"], graph, options)
-        plan[method.name if title is None else title] = arguments
+        plan[title if titled else method.name] = arguments
     return plan
 
 
@@ -172,7 +175,7 @@ def _scores(
     cover = partition if cover is None else _with_singletons(cover)
     scores: dict[str, float] = {
         "communities": len(np.unique(labels[graph.linked])),
-        "overlapping nodes": np.count_nonzero(np.diff(cover.indptr) > 1),
+        "overlapping nodes": int(np.count_nonzero(np.diff(cover.indptr) > 1)),
     }
     if graph.signed:
         scores["signed modularity"] = metrics.signed_modularity(graph, partition)

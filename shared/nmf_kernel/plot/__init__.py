@@ -1,6 +1,6 @@
 """Pictures of a fit, on Matplotlib. Each function takes `ax` and returns the axes that it drew on.
 
-A community has the same colour and number in every picture.
+A community has the same colour and number in every picture of one fit.
 """
 
 from importlib.util import find_spec

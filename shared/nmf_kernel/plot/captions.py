@@ -34,9 +34,9 @@ ALL_NAMED, LEADING = 40, 24
 ALWAYS = 6
 MAX_NUMBERS, MAX_LEGEND = 60, 42
 _HALO = [withStroke(linewidth=2.2, foreground="white")]
-_SIDES = np.array(
-    [(0, 1), (0, -1), (1, 0), (-1, 0), *(0.75 * np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)]))]
-)
+#: The sides of a node on which its name may stand, the best first, and the alignments there.
+_SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+_ACROSS, _UP = ("center", "left", "right"), ("center_baseline", "bottom", "top")
 
 
 def node_texts(host: HostGraph, labels: Any, groups: Ints, overlapping: Bools) -> dict[int, str]:
@@ -97,11 +97,12 @@ def name_nodes(
     for row, text in texts.items():
         half = FONT_SIZE * np.array([0.3 * len(text) + 0.1, 0.6])
         size = FONT_SIZE * min(0.9 * radii[row] / max(half), 1)
-        if size >= SMALLEST_FONT + 0.5:
+        if len(text) <= 3 and size > SMALLEST_FONT:
             ink = ink_on(node_colors[row])
             _write(ax, positions[row], text, gid="name", color=ink, fontsize=size, path_effects=[])
             continue
-        offsets = _SIDES * (half + radii[row])
+        anchors = _SIDES / np.hypot(*_SIDES.T)[:, None] * (radii[row] + 1.5)
+        offsets = anchors + _SIDES * half
         side = 0
         if searching:
             centres = (points[row] + offsets)[:, None]
@@ -114,7 +115,9 @@ def name_nodes(
             if crowded_out and (clashes[side] or (covering and len(taken) >= ALWAYS)):
                 continue
             taken = np.vstack([taken, [*centres[side, 0], *half]])
-        _write(ax, positions[row] + offsets[side] / scale, text, gid="name")
+        across, up = _SIDES[side]
+        place = positions[row] + anchors[side] / scale
+        _write(ax, place, text, gid="name", ha=_ACROSS[across], va=_UP[up])
 
 
 def number_communities(
@@ -130,8 +133,15 @@ def number_communities(
 
 
 def _write(ax: Axes, place: Floats, text: str, **style: Any) -> None:
-    style = {"color": INK, "path_effects": _HALO, "fontsize": FONT_SIZE, "zorder": 4} | style
-    ax.text(place[0], place[1], text, ha="center", va="center_baseline", **style, **AS_TYPED)
+    style = {
+        "color": INK,
+        "path_effects": _HALO,
+        "fontsize": FONT_SIZE,
+        "ha": _ACROSS[0],
+        "va": _UP[0],
+        **style,
+    }
+    ax.text(place[0], place[1], text, zorder=4, **style, **AS_TYPED)
 
 
 def footnote(ax: Axes, text: str) -> None:
@@ -145,9 +155,10 @@ def add_legend(
     ax: Axes, fit: Fit, communities: Ints, sizes: Ints, overlapping: int, signed: bool
 ) -> None:
     """List the communities and their sizes beside the picture, as many as its height holds."""
-    lines = max(int(size_in_points(ax)[1] / (1.45 * FONT_SIZE)) - 2, 4)
+    lines = max(int(size_in_points(ax)[1] / (1.45 * FONT_SIZE)) - 2, 6)
     real = int(np.count_nonzero(communities < fit.k))
-    listed = real if real <= min(MAX_LEGEND, 2 * lines - 4) else min(20, lines - 4)
+    columns = 2 if size_in_points(ax)[0] > 40 * FONT_SIZE else 1
+    listed = real if real <= min(MAX_LEGEND, columns * lines - 4) else min(20, lines - 4)
 
     def dot(color: Any, **style: Any) -> Line2D:
         return Line2D([], [], linestyle="", marker="o", color=color, **style)
@@ -172,8 +183,8 @@ def add_legend(
     legend = ax.legend(
         *zip(*entries, strict=True),
         title="community (nodes)",
-        loc="center left",
-        bbox_to_anchor=(1, 0.5),
+        loc="center right",
+        borderaxespad=0,
         ncols=-(-len(entries) // lines),
         frameon=False,
         fontsize=FONT_SIZE,
@@ -186,3 +197,16 @@ def add_legend(
     )
     for text in legend.get_texts():
         text.set(**AS_TYPED)
+    _make_room(ax, legend.get_window_extent().width * 72 / ax.figure.dpi)
+
+
+def _make_room(ax: Axes, points: float) -> None:
+    """Widen the view for a legend that is so many `points` wide.
+
+    Outside the axes, it would be cut off in a figure without a layout engine.
+    """
+    left, right = ax.get_xlim()
+    width = size_in_points(ax)[0]
+    taken = min(points, 0.6 * width)
+    scale = min(_points_per_unit(ax), (width - taken) / (right - left))
+    ax.set_xlim(left, right + taken / scale)

@@ -13,6 +13,7 @@ from nmf_kernel.method import check_number
 from nmf_kernel.plot.style import (
     AS_TYPED,
     FONT_SIZE,
+    SMALLEST_FONT,
     axes_or_new,
     check_fit,
     colors_of,
@@ -56,7 +57,8 @@ def objective(fit: Fit, ax: Axes | None = None, **line: Any) -> Axes:
     values = check_fit(fit).objective
     ax = axes_or_new(ax, 5.5, 3.6)
     label = f"{fit.method}, k = {fit.k:,}" + ", not converged" * (not fit.converged)
-    ax.plot(values, **{"marker": "." if len(values) <= 60 else "", "label": label} | line)
+    line = {"marker": "." if len(values) <= 60 else "", "label": label} | line
+    ax.plot(values, **line)
     ax.set(xlabel="iteration", ylabel="objective")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ax.spines[["top", "right"]].set_visible(False)
@@ -72,7 +74,7 @@ def flow(
     ax: Axes | None = None,
     *,
     titles: Iterable[Any] | None = None,
-    most: int = 40,
+    most: int = 50,
 ) -> Axes:
     """Draw how nodes flow between communities from one snapshot to the next.
 
@@ -89,6 +91,15 @@ def flow(
         A text for each snapshot, such as its date.
     most : int
         So many communities, the largest, get their own bars. The rest share a grey one.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_nmf
+    >>> from matplotlib.figure import Figure
+    >>> tracking = nx_nmf.track([nx.ring_of_cliques(3, 6), nx.ring_of_cliques(4, 6)], seed=0)
+    >>> ax = flow(tracking, Figure().subplots(), titles=["May", "June"])
+    >>> sorted(text.get_text() for text in ax.texts)
+    ['0', '1', '2', '3']
     """
     if not hasattr(tracking, "flows"):
         raise TypeError(f"tracking must be what track returns, got a {type(tracking).__name__}.")
@@ -99,6 +110,7 @@ def flow(
         raise ValueError(f"titles has {len(texts)} texts for {count} snapshots. Give one for each.")
     ax = axes_or_new(ax, np.clip(2 + 1.1 * count, 6, 12), 6)
     sizes, moves, ids = _lanes(tracking, most)
+    cut_short = _shorten_rest(sizes, moves)
     gap = GAPS * sizes.sum(axis=1).max(initial=1) / max((sizes > 0).sum(axis=1).max(initial=0), 4)
     heights = sizes + gap * (sizes > 0)
     tops = np.cumsum(heights, axis=1) - heights - heights.sum(axis=1, keepdims=True) / 2 + gap / 2
@@ -114,11 +126,12 @@ def flow(
         [steps + np.array([[-BAR], [BAR], [BAR], [-BAR]]), [top, top, bottom, bottom]]
     )
     ax.add_collection(
-        PolyCollection(corners.T, facecolors=palette[lanes], linewidths=0, gid="bars")
+        PolyCollection(list(corners.T), facecolors=palette[lanes], linewidths=0, gid="bars")
     )
     width, height = size_in_points(ax)
     # A number stands on a community's first bar that has the room.
-    roomy = sizes * height / (2 * reach) > 0.65 * FONT_SIZE
+    fonts = np.minimum(0.9 * heights * height / (2 * reach), FONT_SIZE)
+    roomy = fonts >= SMALLEST_FONT
     for lane in np.flatnonzero(roomy.any(axis=0)):
         step = int(roomy[:, lane].argmax())
         ax.text(
@@ -126,8 +139,8 @@ def flow(
             tops[step, lane] + sizes[step, lane] / 2,
             str(ids[lane]) if ids[lane] >= 0 else "rest",
             color=ink_on(palette[lane]),
-            bbox={"facecolor": palette[lane], "linewidth": 0, "boxstyle": "square,pad=0.03"},
-            fontsize=FONT_SIZE - 1,
+            bbox={"facecolor": palette[lane], "linewidth": 0, "boxstyle": "square,pad=0"},
+            fontsize=fonts[step, lane],
             ha="center",
             va="center_baseline",
         )
@@ -135,7 +148,11 @@ def flow(
     marked = spaced(np.arange(count, dtype=float), 0.7 * FONT_SIZE * (longest + 1) * count / width)
     ax.set_xticks(marked, [texts[step] for step in marked], **AS_TYPED)
     ax.set_xlabel("snapshot" if titles is None else "")
+    if cut_short:
+        remark = f"The rest is drawn without {cut_short:,} nodes that it holds at each step"
+        ax.set_title(remark, loc="right", fontsize=FONT_SIZE, color="0.4")
     ax.tick_params(length=0)
+    ax.grid(False)
     ax.spines[:].set_visible(False)
     return ax
 
@@ -146,9 +163,6 @@ def _lanes(tracking: "Tracking", most: int) -> tuple[Floats, Floats, Ints]:
     Returns the lanes' sizes by snapshot, the nodes that move between them at each step, and
     their ids. The last lane, with the id -1, holds all that are not among the `most` largest.
     """
-    from scipy.cluster.hierarchy import leaves_list, linkage
-    from scipy.spatial.distance import squareform
-
     held = [ids[ids >= 0] for ids in tracking.ids]
     peaks = np.zeros(max((ids.max(initial=-1) for ids in held), default=-1) + 1)
     for ids in held:
@@ -165,13 +179,23 @@ def _lanes(tracking: "Tracking", most: int) -> tuple[Floats, Floats, Ints]:
     )
     np.add.at(moves, (steps - 1, lane_of[sources], lane_of[targets]), nodes)
 
-    order = np.arange(lanes)
-    if len(shown) > 2:
-        traded = moves.sum(axis=0)[:-1, :-1]
-        distances = squareform(1 / (1 + traded + traded.T), checks=False)
-        order[:-1] = leaves_list(linkage(distances, "average", optimal_ordering=True))
+    # Averaging places over the large flows draws each family of merges and splits together.
+    traded = moves.sum(axis=0)[:-1, :-1] * (1 - np.eye(len(shown)))
+    pulls = (traded + traded.T) ** 2 + np.diag(np.maximum(peaks[shown], 1) ** 2)
+    averaging = np.linalg.matrix_power(pulls / pulls.sum(axis=1, keepdims=True), 40)
+    order = np.append(np.argsort(averaging @ np.arange(len(shown)), kind="stable"), len(shown))
     sizes = sizes.reshape(-1, lanes)
     return sizes[:, order], moves[:, order][:, :, order], np.append(shown, -1)[order]
+
+
+def _shorten_rest(sizes: Floats, moves: Floats) -> int:
+    """Take nodes out of the last lane, in place, if it would dwarf the others; count them."""
+    steady = min(moves[:, -1, -1], default=sizes[:, -1].sum())
+    others = sizes[:, :-1].sum(axis=1).max(initial=0)
+    removed = int(steady - others / 10) if steady > others else 0
+    sizes[:, -1] -= removed
+    moves[:, -1, -1] -= removed
+    return removed
 
 
 def _draw_ribbons(
@@ -189,6 +213,6 @@ def _draw_ribbons(
     outlines = np.stack([np.broadcast_to(x, y.shape), y], axis=2)
     ax.add_collection(
         PolyCollection(
-            outlines, facecolors=palette[sources], alpha=0.45, linewidths=0, gid="ribbons"
+            list(outlines), facecolors=palette[sources], alpha=0.45, linewidths=0, gid="ribbons"
         )
     )

@@ -55,7 +55,9 @@ def community_layout(
     outside = np.diff(edges.indptr) - inside
     outwardness = 2 * overlapping + (outside + 1) / (inside + outside + 2)
     room = scales[labels]
-    positions = home + room[:, None] * _in_rings(labels, outwardness, np.arctan2(*lean.T[::-1]))
+    positions: Floats = home + room[:, None] * _in_rings(
+        labels, outwardness, np.arctan2(*lean.T[::-1])
+    )
     if small:
         positions[overlapping] += 0.5 * (shares @ centres - home)[overlapping]
         positions = _lying(_relaxed(positions, edges, shares))
@@ -169,7 +171,9 @@ def _relaxed(positions: Floats, edges: sparse.csr_array, shares: sparse.csr_arra
     wanted[linked & strangers] *= 0.6
     np.fill_diagonal(weights, 1e-9)
     # Nodes on one spot would have no direction in which to part.
-    positions = positions + _around(np.full(len(wanted), 0.05), np.arange(len(wanted)))
+    positions = np.add(
+        positions, _around(np.full(len(wanted), 0.05), np.arange(len(wanted)) * GOLDEN_ANGLE)
+    )
     for _ in range(100):
         pushes = weights * wanted / np.maximum(cdist(positions, positions), 1e-3)
         moved = (weights - pushes) @ positions + pushes.sum(axis=1)[:, None] * positions

@@ -5,7 +5,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import ListedColormap, LogNorm, Normalize, PowerNorm
+from matplotlib.colors import CenteredNorm, ListedColormap, LogNorm, Normalize, PowerNorm
 from matplotlib.image import AxesImage
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from scipy import sparse
@@ -64,9 +64,10 @@ def adjacency(fit: Fit, ax: Axes | None = None) -> Axes:
     cells = (means @ graph.directed_adjacency @ means.T).toarray() * graph.scale
     sizes = np.abs(cells[cells != 0]) if cells.any() else np.ones(1)
     low, high = sizes.min(), sizes.max()
+    norm: Normalize
     if graph.signed:
         limit = 1.2 * np.quantile(sizes, 0.9)  # A few heavy edges must not bleach the rest.
-        cmap, norm = colormaps["RdBu"], Normalize(-limit, limit)
+        cmap, norm = colormaps["RdBu"], CenteredNorm(halfrange=limit)
     else:
         cmap, norm = _EDGES, LogNorm(low / (3 if n <= MAX_CELLS else 1.01), high)
     image = ax.imshow(
@@ -161,7 +162,7 @@ def _add_strip(ax: Axes, fit: Fit, order: Ints, box: tuple[float, float, float, 
 
 def _add_scale(ax: Axes, image: AxesImage, title: str) -> None:
     # Inside an inset, the bar takes no room from the caller's other axes.
-    extend = "both" if (image.norm.vmin or 0) < 0 else "neither"
+    extend = "both" if isinstance(image.norm, CenteredNorm) else "neither"
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.05, 0.15, 0.02, 0.7)), extend=extend)
     bar.set_label(title, fontsize=FONT_SIZE + 1)
     bar.ax.tick_params(labelsize=FONT_SIZE)
@@ -194,3 +195,4 @@ def _set_ticks(axis: Axis, places: Floats, texts: list[str], size: float) -> Non
     upright = axis is axis.axes.xaxis and (len(texts) > 12 or max(map(len, texts)) > 2)
     axis.set_ticks(places, texts, fontsize=size, rotation=90 * upright, **AS_TYPED)
     axis.set_tick_params(length=2, pad=1.5)
+    axis.grid(False)

@@ -80,8 +80,7 @@ def _framed(ax: Axes | None, positions: Floats, margin: float) -> Axes:
     width, height = extent * min(0.45 / margin, *((8, 6.5) / extent))
     ax = axes_or_new(ax, width + 1.8, max(height, 2.5))
     ax.set_axis_off()
-    # Against the right side, the legend's overhang is one that a layout engine can allow for.
-    ax.set(xlim=corners[:, 0], ylim=corners[:, 1], aspect="equal", anchor="E")
+    ax.set(xlim=corners[:, 0], ylim=corners[:, 1], aspect="equal")
     return ax
 
 

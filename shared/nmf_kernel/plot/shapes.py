@@ -36,14 +36,10 @@ def draw_edges(
     tails, heads, weights, inside = (x[shown] for x in (edges.row, edges.col, weights, inside))
     width = np.clip(9 / np.sqrt(len(positions)), 0.25, 1)
     widths = width * np.clip(np.sqrt(np.abs(weights) / np.median(np.abs(weights))), 0.4, 3)
-    # Long edges fade as their ink adds up, so that they never hide the communities.
+    # Edges fade as their ink adds up, so that they never hide the nodes.
     lengths = np.hypot(*(positions[tails] - positions[heads]).T)
-    ink = (lengths @ (widths * ~inside)) / (np.ptp(positions, axis=0).max() or 1)
-    alphas = np.where(
-        inside,
-        np.clip(2 * len(positions) / max(inside.sum(), 1), 0.12, 0.5),
-        np.clip(30 / max(ink, 1), 0.02, 0.45),
-    )
+    ink = np.bincount(inside, lengths * widths, 2) / (np.ptp(positions, axis=0).max() or 1)
+    alphas = np.clip((30, 60) / np.maximum(ink, 1), 0.02, 0.45)[inside.astype(int)]
     rgb = np.where(inside[:, None], node_colors[tails], 0.4)
     rgb[weights < 0] = to_rgb(NEGATIVE)
     segments = np.stack([positions[tails], positions[heads]], axis=1)
@@ -95,7 +91,7 @@ def draw_pies(
     arcs = np.stack([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)], axis=2)
     centres = positions[several[owners], None]
     slices = PolyCollection(
-        np.hstack([centres, centres + radii[several[owners], None, None] * arcs]),
+        list(np.hstack([centres, centres + radii[several[owners], None, None] * arcs])),
         facecolors=palette[pies.indices],
         edgecolors=INK,
         linewidths=min(0.7, 12 / np.sqrt(len(radii))) * (len(radii) <= MAX_VECTORS),
