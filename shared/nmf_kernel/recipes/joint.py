@@ -10,6 +10,7 @@ from nmf_kernel.attributes.markers import Marker, find_markers
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.method import CONSTRAINTS, Method, check_number, parameter
 from nmf_kernel.problem import Model, Problem, Start
+from nmf_kernel.readout.attachment import attachment
 from nmf_kernel.recipes.poisson import Poisson
 from nmf_kernel.result import Fit
 from nmf_kernel.solvers.dense.products import single_threaded_blas
@@ -47,7 +48,7 @@ class Joint(Method):
     source = "ours"
     cost = "O(mr + nkr), r <= 64"
     takes = CONSTRAINTS | {"features"}
-    cover = "likelihood"
+    cover = staticmethod(attachment)
     self_calibrating = True
 
     balance: float = parameter(1.0, high=1e6)

@@ -48,7 +48,7 @@ def joint_length(model: JointModel, labels: Ints) -> float:
 
 def attributed_start(model: JointModel, rng: np.random.Generator) -> Start:
     """Return the candidate with the shortest description after a few sweeps of the model."""
-    problem, features, graph = model.problem, model.features, model.counts.graph
+    problem, features, graph = model.problem, model.features, model.graph
     with single_threaded_blas():
         alike = replace(problem, graph=_weighted_by_likeness(graph, features, problem))
         if problem.resolution != 1:
@@ -96,7 +96,7 @@ def _weighted_by_likeness(graph: Graph, features: Embedded, problem: Problem) ->
 
 def _clustered(model: JointModel, steps: int, rng: np.random.Generator) -> Start:
     """Return k-means clusters of the attributes: k of them, or as many as describe links best."""
-    problem, graph = model.problem, model.counts.graph
+    problem, graph = model.problem, model.graph
     linked, points = np.flatnonzero(graph.linked), _smoothed(model, steps)
     sample = points[rng.choice(linked, min(len(linked), _SAMPLED_NODES), replace=False)]
 
@@ -120,7 +120,7 @@ def _clustered(model: JointModel, steps: int, rng: np.random.Generator) -> Start
 
 def _smoothed(model: JointModel, steps: int) -> Floats:
     """Average each node's attributes with its neighbours', `steps` times over."""
-    graph, features = model.counts.graph, model.features
+    graph, features = model.graph, model.features
     points = features.coordinates * np.sqrt(features.relevance)
     for _ in range(steps):
         points += Operand(graph.adjacency).times(points, model.problem.workers)
@@ -141,7 +141,8 @@ def _closest(points: Floats, centres: Floats) -> tuple[Ints, float]:
 def _k_means(points: Floats, k: int, rng: np.random.Generator) -> tuple[float, Floats]:
     """Return the cost and centres of one run from greedy k-means++ seeds; at most k of them."""
     squares = (points**2).sum(axis=1)
-    seeds, gaps = [], np.full(len(points), 4 * squares.max() + 1)
+    seeds: list[int] = []
+    gaps = np.full(len(points), 4 * squares.max() + 1)
     while len(seeds) < k and gaps.max() > 1e-9:
         offers = rng.choice(len(points), 4, p=gaps / gaps.sum())
         distances = squares[offers, None] + squares - 2 * (points[offers] @ points.T)

@@ -29,8 +29,8 @@ from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.solvers.dense.products import single_threaded_blas
 from nmf_kernel.solvers.rows.factor import Rows, start_rows, to_csr
 from nmf_kernel.solvers.rows.joint_steps import WIDTH, Terms, measure, sweep
-from nmf_kernel.solvers.rows.poisson_rows import Counts
 from nmf_kernel.solvers.stopping import Trace
+from nmf_kernel.start.counts import dispersions, tempered
 
 _FIRST_BACKGROUND = 0.3
 #: What a further membership costs for a unit of degree. Else every stray edge would buy one.
@@ -53,13 +53,18 @@ class JointModel:
 
     def __init__(self, problem: Problem, features: Embedded, balance: float) -> None:
         self.problem, self.features, self.balance = problem, features, balance
-        self.counts = Counts(problem.graph, problem.workers)
+        self.graph = graph = tempered(problem.graph)
+        self.dispersion = float(dispersions(graph, np.zeros(graph.n, np.int32), problem.workers)[0])
+        degrees = graph.degrees[graph.linked]
+        self.volume, self.degree_logs = float(degrees.sum()), (degrees * np.log(degrees)).sum()
+        #: The sum of d_i d_j over pairs.
+        self.pairs = (self.volume**2 - float(np.square(degrees).sum())) / 2
         self.links = Links.of_matrix(self.matrix, weighted=problem.graph.weighted)
 
     @property
     def matrix(self) -> sparse.csr_array:
         """The weights as counts."""
-        return self.counts.graph.adjacency
+        return self.graph.adjacency
 
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
         """Fit the factors from `start`; nodes without an edge are placed afterwards."""
@@ -67,16 +72,16 @@ class JointModel:
         with single_threaded_blas():
             state = JointRows(self, start)
             state.settle(_SETTLING_SWEEPS if start.informed else _EXPLORING_SWEEPS)
-            while trace.record(state.objective(), self.counts.volume / self.counts.dispersion):
+            while trace.record(state.objective(), self.volume / self.dispersion):
                 state.iterate()
             placed = self._place_isolated(state, start)
-        strengths, degrees = state.shares + placed, self.counts.graph.degrees
+        strengths, degrees = state.shares + placed, self.graph.degrees
         strengths.data *= np.where(degrees > 0, degrees, 1)[entry_rows(strengths)]
         H = state.shares.copy()
         H.data *= degrees[entry_rows(H)] * np.sqrt(state.densities)[H.indices]
         factors = {
             "H": H,
-            "eps": np.array(state.rate * self.counts.volume),
+            "eps": np.array(state.rate * self.volume),
             "E": self.features.coordinates,
             "B": state.prototypes.centres.T,
             "w": state.weights,
@@ -103,13 +108,13 @@ class JointRows:
 
     def __init__(self, model: JointModel, start: Start) -> None:
         self.model, self.k, self.points = model, start.k, model.features.coordinates
-        graph = self.graph = model.counts.graph
+        graph = self.graph = model.graph
         self.free = graph.linked if start.pinned is None else graph.linked & (start.pinned < 0)
         self.weights = model.features.relevance
         self.rows = self._first_rows(start)
         self._tally()
         self.densities = (1 - _FIRST_BACKGROUND) / np.maximum(self.volumes, graph.degrees.mean())
-        self.rate = _FIRST_BACKGROUND / model.counts.volume
+        self.rate = _FIRST_BACKGROUND / model.volume
         for _ in range(2 if start.informed else 0):
             self._refit_densities()
         self._nearest: Ints = np.empty(0, np.int32)
@@ -132,7 +137,7 @@ class JointRows:
         degrees = self.graph.degrees[nodes, None]
         others = self.volumes - degrees * self.shares[nodes].toarray()
         by_links = self.graph.adjacency[nodes] @ gains - degrees * self.densities * others
-        by_links /= self.model.counts.dispersion
+        by_links /= self.model.dispersion
         return find_balance(self.model.features, self.prototypes, nodes, self.shares, by_links)
 
     def iterate(self) -> None:
@@ -142,7 +147,7 @@ class JointRows:
             self._nearest = self.prototypes.nearest(self.points, self.weights)
         self._sweeps += 1
         fixed, pull = self.prototypes.costs(self.weights)
-        fixed, pull = (model.counts.dispersion * nats for nats in (fixed + self._naming(), pull))
+        fixed, pull = (model.dispersion * nats for nats in (fixed + self._naming(), pull))
         by_node = graph.degrees.copy(), self.free.copy(), self._nearest, self.points
         terms = Terms(*by_node, self.densities, self.volumes, fixed, pull, self.rate, _SPARSITY)
         work = graph.adjacency.nnz * (WIDTH + len(self.weights) / 8)
@@ -153,12 +158,12 @@ class JointRows:
 
     def objective(self) -> float:
         """Return J."""
-        counts, prototypes = self.model.counts, self.prototypes
-        expected = self.densities @ self.pairs + self.rate * counts.pairs
-        further = self.graph.degrees @ np.diff(self.shares.indptr) - counts.volume
-        links = expected - self._measure()[0] - counts.degree_logs + _SPARSITY * further
+        model, prototypes = self.model, self.prototypes
+        expected = self.densities @ self.pairs + self.rate * model.pairs
+        further = self.graph.degrees @ np.diff(self.shares.indptr) - model.volume
+        links = expected - self._measure()[0] - model.degree_logs + _SPARSITY * further
         naming = (prototypes.sizes + 1) @ self._naming()
-        return float(links / counts.dispersion + self.weights @ prototypes.errors / 2 + naming)
+        return float(links / model.dispersion + self.weights @ prototypes.errors / 2 + naming)
 
     def _naming(self) -> Floats:
         """What a share costs for its name. Cheap large communities would starve a given k."""
@@ -187,10 +192,10 @@ class JointRows:
 
     def _refit_densities(self) -> None:
         """Take an EM step for s and eps. The background stays worth a fraction of an edge."""
-        counts, explained = self.model.counts, self._measure()[1]
+        model, explained = self.model, self._measure()[1]
         self.densities = np.divide(explained, self.pairs, np.zeros(self.k), where=self.pairs > 0)
-        least = min(self.rate, 0.1 * counts.dispersion / counts.pairs)
-        self.rate = max((counts.volume / 2 - explained.sum()) / counts.pairs, least)
+        least = min(self.rate, 0.1 * model.dispersion / model.pairs)
+        self.rate = max((model.volume / 2 - explained.sum()) / model.pairs, least)
 
     def _measure(self) -> tuple[float, Floats]:
         """Return the edges' log density, and the weight that each community explains."""
@@ -199,4 +204,4 @@ class JointRows:
         arguments = model.links, self.rows, self.densities, self.rate, logs, explained
         model.problem.workers.split(measure, n, model.matrix.nnz, *arguments)
         by_column = np.bincount(self.rows.columns.ravel() + 1, explained.ravel(), self.k + 1)
-        return float(logs.sum()), by_column[1:]
+        return float(logs.sum()), by_column[1:].astype(np.float64)

@@ -103,7 +103,7 @@ def _price(rows: Rows, terms: Terms, node: int, column: int) -> float:
 
 
 @vectorised
-def _pull(table: Floats, degree: int, amount: float) -> float:
+def _pull(table: Floats, degree: Index, amount: float) -> float:
     """Return the slope of the edges' log-likelihood once `amount` has been moved."""
     total = 0.0
     for edge in range(degree):
@@ -113,7 +113,7 @@ def _pull(table: Floats, degree: int, amount: float) -> float:
 
 
 @inlined
-def _gain(table: Floats, degree: int, amount: float) -> float:
+def _gain(table: Floats, degree: Index, amount: float) -> float:
     """Return what moving `amount` adds to the edges' log-likelihood."""
     total = 0.0
     for edge in range(degree):
@@ -125,7 +125,7 @@ def _gain(table: Floats, degree: int, amount: float) -> float:
 
 @inlined
 def _amount(
-    table: Floats, degree: int, price: float, most: float, entry: float, held: float
+    table: Floats, degree: Index, price: float, most: float, entry: float, held: float
 ) -> float:
     """Return the best amount to move: none, all of `most`, or the convex minimum in between.
 
@@ -169,8 +169,8 @@ def _outsider(
     The candidates are its neighbours' and the nearest by attributes.
     """
     begin, seen = np.intp(links.starts[node]), 0
-    for edge in range(np.intp(links.ends[node]) - begin):
-        other, weight = links.others[begin + edge], weight_at(links, begin + edge)
+    for entry in range(begin, np.intp(links.ends[node])):
+        edge, other, weight = entry - begin, links.others[entry], weight_at(links, entry)
         density = _density(rows, terms.densities, terms.rate, node, other)
         table[_WEIGHT, edge], table[_DENSITY, edge] = weight, density
         for slot in range(WIDTH):
