@@ -73,8 +73,7 @@ def test_matrix_and_objective_match_the_literal_formulas(gamma, form):
     assert_allclose(RWMF(**parameters).walk_matrix(problem) @ np.eye(34), X, atol=1e-8)
     result = fit(KARATE, 3, features=form(features), **parameters)
     W, H = result.factors["W"], result.factors["H"]
-    left_out = 0 if gamma else np.sum(X**2)
-    assert result.objective[-1] + left_out == pytest.approx(np.sum((X - W @ H.T) ** 2))
+    assert result.objective[-1] == pytest.approx(np.sum((X - W @ H.T) ** 2))
     assert (np.diff(result.objective) <= 0).all()
 
 

@@ -43,7 +43,7 @@ class Links(NamedTuple):
 
 
 @inlined
-def weight_at(links: Links, entry: int) -> float:
+def weight_at(links: Links, entry: Index) -> float:
     """Return the weight of an entry."""
     return links.weights[np.uintp(entry) * np.uintp(links.step)]
 

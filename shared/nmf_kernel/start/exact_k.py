@@ -1,5 +1,7 @@
 """Reaching a given number of communities, by merging those of a finer level."""
 
+from typing import Any
+
 import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Ints
@@ -47,7 +49,7 @@ def partition_into(k: int, levels: list[Level], search: Search) -> tuple[Ints, F
                 level = search.refine(level, keep_all=True)
     if level is not levels[-1]:
         level = search.refine(level, keep_all=True)
-    lengths = np.bincount(attempts, search.lengths(level))
+    lengths: Any = np.bincount(attempts, search.lengths(level))
     lengths += np.bincount(owners, _mixing(level.groups, typical, search) * ~active)
     return np.where(active[level.labels], level.labels, -1), lengths[attempts]
 
