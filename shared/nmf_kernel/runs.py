@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +45,8 @@ def best_run(
             return method.description_length(problem, run.labels)
         return run.solution.objective.min()
 
-    tasks = ((method, model, quiet, init, seed) for seed in seeds)
-    return run_many(_run_once, tasks, lambda runs: min(runs, key=score), problem.workers.n_jobs)
+    once = partial(_run_once, method, model, quiet, init)
+    return run_many(once, seeds, partial(min, key=score), problem.workers.n_jobs)
 
 
 def _run_once(

@@ -12,6 +12,10 @@ from nmf_kernel.start.groups import by_part
 
 #: A complete graph has no dispersion at all; its rounding errors must not pass for evidence.
 _LEAST_DISPERSION = 1e-6
+#: In a larger part d'Ad is a small correction, and is estimated from about this many rows.
+_SAMPLED_NODES = 20_000
+#: Longer rows are too few and too heavy to sample.
+_HUB_ENTRIES = 200
 
 
 def tempered(graph: Graph) -> Graph:
@@ -38,7 +42,8 @@ def dispersions(graph: Graph, parts: Ints, workers: Workers) -> Floats:
         Links.of_matrix(graph.adjacency, weighted=graph.weighted),
         np.empty((graph.n, 5)),
     )
-    workers.split(_moments, graph.n, graph.adjacency.nnz, links, graph.degrees, moments)
+    arguments = links, graph.degrees, parts, np.bincount(parts) // _SAMPLED_NODES + 1, moments
+    workers.split(_moments, graph.n, graph.adjacency.nnz, *arguments)
     volume, weight_squares, second, fourth, cross = by_part(moments, parts).T
     empty = volume == 0
     volume[empty] = weight_squares[empty] = 1
@@ -49,14 +54,26 @@ def dispersions(graph: Graph, parts: Ints, workers: Workers) -> Floats:
 
 @compiled
 def _moments(
-    first: int, last: int, _thread: int, links: Links, degrees: Floats, moments: Floats
+    first: int,
+    last: int,
+    _thread: int,
+    links: Links,
+    degrees: Floats,
+    parts: Ints,
+    strides: Ints,
+    moments: Floats,
 ) -> None:
     for node in range(first, last):
-        squares = cross = 0.0
-        for entry in range(links.starts[node], links.ends[node]):
-            weight = weight_at(links, entry)
-            squares += weight * weight
-            cross += weight * degrees[links.others[entry]]
+        start, end, stride = links.starts[node], links.ends[node], strides[parts[node]]
+        if end - start > _HUB_ENTRIES:
+            stride = 1
+        squares, cross = degrees[node], 0.0
+        if links.step:
+            squares = 0.0
+            for entry in range(start, end):
+                squares += links.weights[entry] ** 2
+        for entry in range(start, end if node % stride == 0 else start):
+            cross += stride * weight_at(links, entry) * degrees[links.others[entry]]
         degree = degrees[node]
         moments[node, 0], moments[node, 1], moments[node, 2] = degree, squares, degree * degree
         moments[node, 3], moments[node, 4] = degree * degree * degree * degree, degree * cross
