@@ -116,8 +116,10 @@ def _edge_scores(graph: Graph, columns: sparse.csr_array, rng: np.random.Generat
     tails, heads, weights = tails[edges], adjacency.indices[edges], adjacency.data[edges]
     ends = np.bincount(tails, weights, graph.n) + np.bincount(heads, weights, graph.n)
     means, variances = moments(columns, ends / ends.sum())
-    covariances = weights @ (by_node[tails] * by_node[heads]) - weights.sum() * means**2
-    return divide(covariances, variances * np.linalg.norm(weights))
+    products = by_node[tails] * by_node[heads]
+    # The observed spread keeps one lucky edge between a rare attribute's carriers from counting.
+    spreads = np.maximum(weights**2 @ products.power(2), variances**2 * (weights @ weights))
+    return divide(weights @ products - weights.sum() * means**2, np.sqrt(spreads))
 
 
 def _components(

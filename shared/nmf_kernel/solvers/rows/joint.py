@@ -37,6 +37,7 @@ _FIRST_BACKGROUND = 0.3
 _SPARSITY = 0.3
 #: Sweeps in which the balance is still refitted: from a partition, and from noise.
 _SETTLING_SWEEPS, _EXPLORING_SWEEPS = 3, 12
+_AT_REST = 0.01
 #: Finding each node's nearest prototype costs n k r, so a large fit does it only now and then.
 _NEAREST_PAIRS = 5_000_000
 
@@ -123,11 +124,14 @@ class JointRows:
         self._scratch = np.zeros(self.k), np.empty(self.k + 1, np.int32), np.empty((3, longest))
 
     def settle(self, sweeps: int) -> None:
-        """Sweep, and find the balance anew each time."""
+        """Sweep until the shares rest, at most `sweeps` times, and find the balance each time."""
         for _ in range(sweeps):
+            before = self.shares
             self.model.problem.progress.step("balancing")
             self.weights = self.model.balance * self.balance().weights
             self.iterate()
+            if abs(self.shares - before).sum() < _AT_REST * self.graph.n:
+                break
 
     def balance(self) -> Balance:
         """Return the balance at which the attributes predict the links best."""
