@@ -33,7 +33,7 @@ class Lineage:
     def advance(self, snapshot: int, labels: Ints) -> Ints:
         """Take each node's community, from 0 up or -1 for none, and return each community's id."""
         new = one_hot(labels, labels.max() + 1).T.tocsr()
-        links = _links(self._members[self._alive], new)
+        links = link_communities(self._members[self._alive], new)
         ids = self._ids(new, links)
         if len(self._alive):
             self.events += _events(snapshot, links, self._alive, ids)
@@ -61,7 +61,7 @@ class Lineage:
         return ids
 
 
-def _links(old: sparse.csr_array, new: sparse.csr_array) -> sparse.coo_array:
+def link_communities(old: sparse.csr_array, new: sparse.csr_array) -> sparse.coo_array:
     """Link two communities if they share most of what either has in both partitions."""
     common = (old @ new.T).tocoo()
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from nmf_kernel.arrays import Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.pipeline import fit_graph
 from nmf_kernel.result import Fit
@@ -16,6 +17,11 @@ def check_refittable(options: dict[str, Any]) -> None:
             "similarity is a matrix, which cannot follow the graph from one fit to the next. "
             "Give a similarity's name or object, or make the matrix the graph."
         )
+
+
+def placed_labels(fit: Fit) -> Ints:
+    """Return the labels, with -1 for isolated nodes."""
+    return np.where(fit.labels < fit.k, fit.labels, -1).astype(np.int32)
 
 
 def refit(graph: Graph, k: int | None, method: str, seed: int, options: dict[str, Any]) -> Fit:

@@ -8,6 +8,7 @@ falls on the members of a community whose share of inner edges jumps from one sn
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +18,8 @@ from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.matrix import graph_from_matrix
 from nmf_kernel.result import Fit
 from nmf_kernel.runtime.memory import require_memory
-from nmf_kernel.start.counts import tempered
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.counts import dispersions, tempered
 
 #: Snapshots that would weigh less than this are left out.
 _FAINTEST = 0.1
@@ -38,13 +40,18 @@ class Smoother:
         #: The numbers of the nodes that are cut between snapshot t and the next.
         self.cuts: list[Ints] = [np.empty(0, np.int32) for _ in graphs[1:]]
 
+    @property
+    def active(self) -> bool:
+        """Whether a snapshot counts at any other."""
+        return self.smoothing >= _FAINTEST
+
     def find_cuts(self, fit: Callable[..., Fit]) -> None:
         """Test the communities that `fit` finds: in each snapshot alone, then in smoothed ones.
 
         The first catch what lasts a moment, and the second what one snapshot is too noisy to show.
         """
         last = len(self.cuts)
-        if not last or self.smoothing < _FAINTEST:
+        if not last or not self.active:
             return
         for t, graph in enumerate(self.graphs):
             alone = fit(graph)
@@ -61,6 +68,14 @@ class Smoother:
         """Return X_t, on the nodes of snapshot `t`."""
         terms = list(self._terms(t))
         return self._sum(t, terms) if len(terms) > 1 else self.graphs[t]
+
+    def inherited(self, labels: Ints, t: int) -> Ints:
+        """Carry the `labels` of snapshot t - 1 to `t`, but not over a cut or a mass departure."""
+        carried = self._carried(labels, t - 1, t)
+        carried[np.isin(self.numbers[t], self.cuts[t - 1]) | ~self.graphs[t].linked] = -1
+        before = np.bincount(labels + 1)
+        after = np.bincount(carried + 1, minlength=len(before))
+        return np.where((2 * after > before)[carried + 1], carried, -1)
 
     def _terms(self, t: int) -> Iterator[tuple[int, float, Bools]]:
         """Yield each snapshot that counts at `t`, its weight, and the rows for which it does."""
@@ -96,24 +111,36 @@ class Smoother:
         by_number[self.numbers[t]] = values
         return by_number[self.numbers[s]]
 
+    @cached_property
+    def _counts(self) -> list[tuple[Graph, float]]:
+        """Each snapshot's positive weights as counts, and the weight of one observation."""
+        graphs = (tempered(graph.positive) for graph in self.graphs)
+        return [(g, dispersions(g, np.zeros(g.n, np.int32), Workers())[0]) for g in graphs]
+
     def _cut(self, s: int, t: int, labels: Ints) -> None:
         """Cut those communities of snapshot `t` whose inner share jumps between `s` and s + 1."""
-        k, counts = labels.max() + 1, []
+        k, tables, dispersion = labels.max() + 1, [], 0.0
         for own, other in (s, s + 1), (s + 1, s):
+            graph, unit = self._counts[own]
             shared = self._carried(self.graphs[other].linked, other, own) > 0
-            counts.append(_edge_counts(self.graphs[own], self._carried(labels, t, own), shared, k))
-        self.cuts[s] = np.union1d(self.cuts[s], self.numbers[t][_jumped(np.array(counts))[labels]])
+            tables.append(_edge_counts(graph, self._carried(labels, t, own), shared, k))
+            dispersion += unit / 2
+        jumped = _jumped(np.array(tables) / dispersion)
+        self.cuts[s] = np.union1d(self.cuts[s], self.numbers[t][jumped[labels]])
 
 
 def _edge_counts(graph: Graph, labels: Ints, shared: Bools, k: int) -> Floats:
-    """Count the edges among `shared` nodes that lie inside each community, and that leave it."""
-    adjacency = tempered(graph.positive).adjacency
-    tails, heads = entry_rows(adjacency), adjacency.indices
-    held = shared[tails] & shared[heads] & (labels[tails] >= 0)
-    own, other, weights = labels[tails[held]], labels[heads[held]], adjacency.data[held]
-    counts = np.bincount(own + k * (own != other), weights, 2 * k).reshape(2, k)
-    # An inner edge was met from both ends. Uneven weights make for fewer observations.
-    return counts / [[2], [1]] * (weights.sum() / (weights @ weights) if len(weights) else 1)
+    """Weigh the edges among `shared` nodes that lie inside each community, and that leave it."""
+    adjacency, labels = graph.adjacency, np.where(shared, labels, -1)
+    same = labels.repeat(np.diff(adjacency.indptr)) == labels.take(adjacency.indices)
+    inner = sparse.csr_array(
+        (adjacency.data * same, adjacency.indices, adjacency.indptr), adjacency.shape
+    )
+    inside, whole = (
+        np.bincount(labels + 1, weights, k + 1)[1:]
+        for weights in (inner @ shared, adjacency @ shared)
+    )
+    return np.array([inside / 2, np.maximum(whole - inside, 0)])
 
 
 def _jumped(counts: Floats) -> Bools:

@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.analysis.refits import check_refittable, refit
+from nmf_kernel.analysis.refits import check_refittable, placed_labels, refit
 from nmf_kernel.arrays import Bools, Floats, Ints, entry_rows, one_hot, strongest
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.matrix import graph_from_matrix
@@ -110,9 +111,9 @@ def stability(
         return kept
 
     # The threads go to the runs.
-    settings = graph, k, first.method, options | {"n_jobs": 1}, perturbation
-    tasks = ((*settings, own) for own in np.random.SeedSequence(abs(seed)).spawn(n_runs))
-    runs = run_many(_perturbed_labels, tasks, collect, first.n_jobs) if first.k else []
+    once = partial(_perturbed_labels, graph, k, first.method, options | {"n_jobs": 1}, perturbation)
+    seeds = np.random.SeedSequence(abs(seed)).spawn(n_runs)
+    runs = run_many(once, seeds, collect, first.n_jobs) if first.k else []
 
     labels = _consensus(first, runs, keep_all=k is not None)
     by_node, by_community = _confidences(labels, runs)
@@ -145,11 +146,9 @@ def _perturbed_labels(
     seed: np.random.SeedSequence,
 ) -> Ints:
     rng = np.random.default_rng(seed)
-    return _placed(refit(thinned(graph, share, rng), k, method, int(rng.integers(2**63)), options))
-
-
-def _placed(fit: Fit) -> Ints:
-    return np.where(fit.labels < fit.k, fit.labels, -1).astype(np.int32)
+    return placed_labels(
+        refit(thinned(graph, share, rng), k, method, int(rng.integers(2**63)), options)
+    )
 
 
 def _indicator(labels: Ints) -> sparse.csr_array:
@@ -168,7 +167,7 @@ def _consensus(first: Fit, runs: list[Ints], *, keep_all: bool) -> Ints:
 
     A refit that joins two communities thus says nothing about which of them a node is in.
     """
-    labels = _placed(first)
+    labels = placed_labels(first)
     fixed: Bools = labels < 0
     if first.constraints is not None:
         fixed |= first.constraints.groups >= 0

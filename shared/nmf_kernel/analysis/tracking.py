@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Generic
 import numpy as np
 
 from nmf_kernel.analysis.events import Event, Lineage
-from nmf_kernel.analysis.refits import check_refittable, refit
+from nmf_kernel.analysis.inertia import undo_idle_changes
+from nmf_kernel.analysis.refits import check_refittable, placed_labels, refit
 from nmf_kernel.analysis.smoothing import Smoother
 from nmf_kernel.arrays import Ints
 from nmf_kernel.graph.checked import Graph
@@ -18,6 +19,7 @@ from nmf_kernel.host import HostFit, HostGraph
 from nmf_kernel.method import check_number
 from nmf_kernel.options import check_method, check_problem
 from nmf_kernel.pipeline import fit_graph
+from nmf_kernel.readout.groups import label_groups, node_sets
 from nmf_kernel.result import Fit
 
 if TYPE_CHECKING:
@@ -133,19 +135,27 @@ def track(
     # A snapshot without edges is a gap in the record, not the death of every community.
     seen = {t: at for at, t in enumerate(t for t, g in enumerate(graphs) if g.adjacency.nnz)}
     smoother = Smoother([graphs[t] for t in seen], [numbers[t] for t in seen], count, smoothing)
-    lineage, fits, ids = Lineage(count), [], []
+    # Inertia judges by the links alone, and restarts a fit from communities of its own choosing.
+    inert = smoother.active and k is None and not recipe.uses_signs
+    inert &= all(options.get(name) is None for name in ("init", "resolution", "features"))
+    lineage, fits, ids, latest = Lineage(count), [], [], None
     with problem.progress:
         smoother.find_cuts(scout)
         for t, graph in enumerate(graphs):
             problem.progress.step("tracking")
             smoothed = smoother.smoothed(seen[t]) if t in seen else graph
-            fit = _of_snapshot(refit(smoothed, k, recipe.name, seed, settings[t]), graph)
-            labels = np.where(fit.labels < fit.k, fit.labels, -1)
+            fit = refit(smoothed, k, recipe.name, seed, settings[t])
+            if inert and fit.k and latest is not None:
+                old = smoother.inherited(latest, seen[t])
+                if (start := undo_idle_changes(smoothed, old, placed_labels(fit))) is not None:
+                    init = node_sets(graph.nodes, label_groups(start + 1)[1:])
+                    fit = refit(smoothed, k, recipe.name, seed, settings[t] | {"init": init})
+            labels = placed_labels(fit)
             if fit.k:
-                own = lineage.advance(t, _by_number(labels, numbers[t], count))
-                labels = np.append(own, -1)[labels]
-            fits.append(hosts[t].wrap(fit))
-            ids.append(labels.astype(np.int32))
+                latest, own = labels, lineage.advance(t, _by_number(labels, numbers[t], count))
+                labels = np.append(own, -1).astype(np.int32)[labels]
+            fits.append(hosts[t].wrap(_of_snapshot(fit, graph)))
+            ids.append(labels)
     return Tracking(fits, nodes, ids, lineage.events)
 
 
