@@ -84,6 +84,7 @@ def name_nodes(
     positions: Floats,
     radii: Floats,
     node_colors: Floats,
+    pies: Bools,
     texts: dict[int, str],
     *,
     crowded_out: bool,
@@ -98,8 +99,8 @@ def name_nodes(
         half = FONT_SIZE * np.array([0.3 * len(text) + 0.1, 0.6])
         size = FONT_SIZE * min(0.9 * radii[row] / max(half), 1)
         if len(text) <= 3 and size > SMALLEST_FONT:
-            ink = ink_on(node_colors[row])
-            _write(ax, positions[row], text, gid="name", color=ink, fontsize=size, path_effects=[])
+            plain = {} if pies[row] else {"color": ink_on(node_colors[row]), "path_effects": []}
+            _write(ax, positions[row], text, gid="name", fontsize=size, **plain)
             continue
         anchors = _SIDES / np.hypot(*_SIDES.T)[:, None] * (radii[row] + 1.5)
         offsets = anchors + _SIDES * half

@@ -69,7 +69,7 @@ def draw(
     if numbered:
         captions.number_communities(ax, positions, room, groups, present[present < fit.k])
     optional = labels is None and graph.n > captions.ALL_NAMED
-    captions.name_nodes(ax, positions, radii, node_colors, texts, crowded_out=optional)
+    captions.name_nodes(ax, positions, radii, node_colors, overlapping, texts, crowded_out=optional)
     return ax
 
 

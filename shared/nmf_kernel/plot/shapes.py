@@ -38,8 +38,9 @@ def draw_edges(
     widths = width * np.clip(np.sqrt(np.abs(weights) / np.median(np.abs(weights))), 0.4, 3)
     # Edges fade as their ink adds up, so that they never hide the nodes.
     lengths = np.hypot(*(positions[tails] - positions[heads]).T)
-    ink = np.bincount(inside, lengths * widths, 2) / (np.ptp(positions, axis=0).max() or 1)
-    alphas = np.clip((30, 60) / np.maximum(ink, 1), 0.02, 0.45)[inside.astype(int)]
+    kinds = np.where(weights < 0, 2, inside)
+    ink = np.bincount(kinds, lengths * widths, 3) / (np.ptp(positions, axis=0).max() or 1)
+    alphas = np.clip((30, 60, 45) / np.maximum(ink, 1), 0.02, 0.45)[kinds]
     rgb = np.where(inside[:, None], node_colors[tails], 0.4)
     rgb[weights < 0] = to_rgb(NEGATIVE)
     segments = np.stack([positions[tails], positions[heads]], axis=1)
