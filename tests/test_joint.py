@@ -116,12 +116,12 @@ def test_the_objective_is_its_formula_and_falls(k, init):
 
     graph = tempered(found.graph)
     phi = dispersions(graph, np.zeros(N, np.int32), workers.Workers())[0]
-    A, d, T = graph.adjacency.toarray(), graph.degrees, found.membership.toarray()
+    A, d, W = graph.adjacency.toarray(), graph.degrees, found.factors["W"].toarray()
     H, eps, E, B, w = (found.factors[letter] for letter in ("H", "eps", "E", "B", "w"))
     mu = (H @ H.T).toarray() + eps * np.outer(d, d) / d.sum()
-    links = np.triu(mu - A * np.log(mu), 1).sum() + 0.3 * d @ ((T > 0).sum(axis=1) - 1)
-    errors = np.einsum("ic,irc->r", T, (E[:, :, None] - B) ** 2) + (B**2).sum(axis=1)
-    sizes = T.sum(axis=0) + 1
+    links = np.triu(mu - A * np.log(mu), 1).sum() + 0.3 * d @ ((W > 0).sum(axis=1) - 1)
+    errors = np.einsum("ic,irc->r", W, (E[:, :, None] - B) ** 2) + (B**2).sum(axis=1)
+    sizes = (W > 0).sum(axis=0) + 1
     naming = 0 if k else sizes @ np.log(sizes.sum() / sizes)
     assert found.objective[-1] == pytest.approx(links / phi + w @ errors / 2 + naming)
 
@@ -143,6 +143,14 @@ def test_attributes_place_small_components_and_isolated_nodes():
     assert {1} in unheard_of.partition()
     kept_apart = fit(A, K, features=TEAMS, cannot_link=[(1, 9)])
     assert kept_apart.labels[1] != kept_apart.labels[9]
+
+
+def test_small_communities_keep_their_nodes_whatever_their_attributes():
+    A = sparse.block_diag([CLEAR, np.kron(np.eye(100), np.ones((3, 3)))])
+    X = np.r_[numbers(0.3), np.random.default_rng(7).normal(size=(300, K)) / 3]
+    found = fit(A, features=X, init=fit(A))
+    assert "B" in found.factors
+    assert found.k == K + 100
 
 
 @pytest.mark.parametrize("k", [K, None])

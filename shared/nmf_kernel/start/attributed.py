@@ -12,7 +12,7 @@ from operator import itemgetter
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints, entry_rows, one_hot, strongest
+from nmf_kernel.arrays import Floats, Ints, entry_rows, strongest
 from nmf_kernel.attributes.embedding import MAX_RANK, Embedded
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
@@ -70,7 +70,7 @@ def _tried(model: JointModel, start: Start, rng: np.random.Generator) -> Ints:
         start = reseeded(labels, start, problem, rng, insist=False)
     state, linked = JointRows(model, start), problem.graph.linked
     state.settle(_TRIAL_SWEEPS)
-    labels = strongest(state.shares)
+    labels = strongest(state.strengths())
     labels[linked] = renumbered(labels[linked])[0]
     return labels
 
@@ -155,6 +155,6 @@ def _k_means(points: Floats, k: int, rng: np.random.Generator) -> tuple[float, F
         labels, cost = _closest(points, centres)
         if before - cost <= 1e-4 * abs(cost):
             break
-        members = one_hot(*renumbered(labels))
-        centres, before = members.T @ points / members.sum(axis=0)[:, None], cost
+        members = np.flatnonzero(np.bincount(labels))[:, None] == labels
+        centres, before = members @ points / members.sum(axis=1, keepdims=True), cost
     return cost, centres

@@ -1,16 +1,16 @@
-"""Links and attributes factorised with the same shares T, whose sparse rows sum to one.
+"""Links and attributes factorised with the same shares W, whose sparse rows sum to one.
 
-    A_ij ~ Poisson(mu_ij),    mu_ij = d_i d_j (sum_c s_c T_ic T_jc + eps / 2m)
+    A_ij ~ Poisson(mu_ij),    mu_ij = d_i d_j (sum_c s_c W_ic W_jc + eps / 2m)
 
     J = (sum_{i<j} (mu_ij - A_ij ln mu_ij) + 0.3 sum_i d_i (t_i - 1)) / phi
-        + sum_r w_r (sum_ic T_ic (E_ir - B_rc)^2 + sum_c B_rc^2) / 2
-        + sum_c (n_c + 1) ln((n + k) / (n_c + 1)),    n_c = sum_i T_ic
+        + sum_r w_r (sum_ic W_ic (E_ir - B_rc)^2 + sum_c B_rc^2) / 2
+        + sum_c (n_c + 1) ln((N + k) / (n_c + 1))
 
-The first line is the default model, with H_ic = d_i T_ic sqrt(s_c) and t_i memberships in row i.
-In the second, E holds the attributes' confirmed directions. It is the error of E ~ T B' plus the
+The first line is the default model, with H_ic = d_i W_ic sqrt(s_c) and t_i memberships in row i.
+In the second, E holds the attributes' confirmed directions. It is the error of E ~ W B' plus the
 spread of each node's own prototypes, which keeps a row from mixing communities merely to fit
-noise. The third names the memberships, and is left out if k is given. The weights w are found in
-a few sweeps before the descent, and then stay.
+noise. The third names the N memberships, n_c of them in c, and is left out if k is given. The
+weights w are found in a few sweeps before the descent, and then stay.
 """
 
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from nmf_kernel.attributes.embedding import Embedded
 from nmf_kernel.attributes.prototypes import Prototypes
 from nmf_kernel.graph.features import Features
 from nmf_kernel.problem import Problem, Solution, Start
+from nmf_kernel.readout.strengths import with_values
 from nmf_kernel.runtime.links import Links
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.solvers.dense.products import single_threaded_blas
@@ -32,14 +33,14 @@ from nmf_kernel.solvers.rows.joint_steps import WIDTH, Terms, measure, sweep
 from nmf_kernel.solvers.stopping import Trace
 from nmf_kernel.start.counts import dispersions, tempered
 
-_FIRST_BACKGROUND = 0.3
+_FIRSW_BACKGROUND = 0.3
 #: What a further membership costs for a unit of degree. Else every stray edge would buy one.
 _SPARSITY = 0.3
 #: Sweeps in which the balance is still refitted: from a partition, and from noise.
 _SETTLING_SWEEPS, _EXPLORING_SWEEPS = 3, 12
-_AT_REST = 0.01
+_AW_REST = 0.01
 #: Finding each node's nearest prototype costs n k r, so a large fit does it only now and then.
-_NEAREST_PAIRS = 5_000_000
+_NEARESW_PAIRS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,26 +77,23 @@ class JointModel:
             while trace.record(state.objective(), self.volume / self.dispersion):
                 state.iterate()
             placed = self._place_isolated(state, start)
-        strengths, degrees = state.shares + placed, self.graph.degrees
-        strengths.data *= np.where(degrees > 0, degrees, 1)[entry_rows(strengths)]
-        H = state.shares.copy()
-        H.data *= degrees[entry_rows(H)] * np.sqrt(state.densities)[H.indices]
         factors = {
-            "H": H,
+            "W": state.shares,
+            "H": state.scaled(np.sqrt(state.densities)),
             "eps": np.array(state.rate * self.volume),
             "E": self.features.coordinates,
             "B": state.prototypes.centres.T,
             "w": state.weights,
         }
         stop = trace.objective, trace.stop_reason
-        return JointSolution(factors, strengths, *stop, features=self.features)
+        return JointSolution(factors, state.strengths() + placed, *stop, features=self.features)
 
     def _place_isolated(self, state: "JointRows", start: Start) -> sparse.csr_array:
         """Give an isolated node the community that its attributes make likelier than not."""
         graph, constraints = self.problem.graph, self.problem.constraints
         points, labels = self.features.coordinates, np.full(graph.n, -1, np.int32)
         alone = ~graph.linked if constraints is None else ~graph.linked & (constraints.groups < 0)
-        if alone.any() and len(won := np.setdiff1d(strongest(state.shares), -1)) > 1:
+        if alone.any() and len(won := np.setdiff1d(strongest(state.strengths()), -1)) > 1:
             winners = Prototypes.fit(points, state.shares[:, won])
             nearest = winners.nearest(points[alone], state.weights, majority=True)
             labels[alone] = np.where(nearest >= 0, won[nearest], -1)
@@ -114,8 +112,8 @@ class JointRows:
         self.weights = model.features.relevance
         self.rows = self._first_rows(start)
         self._tally()
-        self.densities = (1 - _FIRST_BACKGROUND) / np.maximum(self.volumes, graph.degrees.mean())
-        self.rate = _FIRST_BACKGROUND / model.volume
+        self.densities = (1 - _FIRSW_BACKGROUND) / np.maximum(self.volumes, graph.degrees.mean())
+        self.rate = _FIRSW_BACKGROUND / model.volume
         for _ in range(2 if start.informed else 0):
             self._refit_densities()
         self._nearest: Ints = np.empty(0, np.int32)
@@ -130,7 +128,7 @@ class JointRows:
             self.model.problem.progress.step("balancing")
             self.weights = self.model.balance * self.balance().weights
             self.iterate()
-            if abs(self.shares - before).sum() < _AT_REST * self.graph.n:
+            if abs(self.shares - before).sum() < _AW_REST * self.graph.n:
                 break
 
     def balance(self) -> Balance:
@@ -147,18 +145,29 @@ class JointRows:
     def iterate(self) -> None:
         """Lower the objective in the rows, and then in everything else."""
         model, graph = self.model, self.graph
-        if self._sweeps % (1 + graph.n * self.k // _NEAREST_PAIRS) == 0:
+        if self._sweeps % (1 + graph.n * self.k // _NEARESW_PAIRS) == 0:
             self._nearest = self.prototypes.nearest(self.points, self.weights)
         self._sweeps += 1
-        fixed, pull = self.prototypes.costs(self.weights)
-        fixed, pull = (model.dispersion * nats for nats in (fixed + self._naming(), pull))
+        costs = *self.prototypes.costs(self.weights), self._naming()[1]
+        fixed, pull, naming = (model.dispersion * nats for nats in costs)
         by_node = graph.degrees.copy(), self.free.copy(), self._nearest, self.points
-        terms = Terms(*by_node, self.densities, self.volumes, fixed, pull, self.rate, _SPARSITY)
+        terms = Terms(
+            *by_node, self.densities, self.volumes, fixed, pull, naming, self.rate, _SPARSITY
+        )
         work = graph.adjacency.nnz * (WIDTH + len(self.weights) / 8)
         # One thread, since each row reads the ones before it.
         Workers(1).split(sweep, graph.n, work, model.links, self.rows, terms, *self._scratch)
         self._tally()
         self._refit_densities()
+
+    def strengths(self) -> sparse.csr_array:
+        """Return the edge weight that each share expects; a column of W has no scale by itself."""
+        return self.scaled(self.densities * self.volumes + self.rate * self.model.volume)
+
+    def scaled(self, by_column: Floats) -> sparse.csr_array:
+        """Return the shares times their node's degree and their column's factor."""
+        degrees = self.graph.degrees[entry_rows(self.shares)]
+        return with_values(self.shares, self.shares.data * degrees * by_column[self.shares.indices])
 
     def objective(self) -> float:
         """Return J."""
@@ -166,12 +175,13 @@ class JointRows:
         expected = self.densities @ self.pairs + self.rate * model.pairs
         further = self.graph.degrees @ np.diff(self.shares.indptr) - model.volume
         links = expected - self._measure()[0] - model.degree_logs + _SPARSITY * further
-        naming = (prototypes.sizes + 1) @ self._naming()
+        naming = np.dot(*self._naming())
         return float(links / model.dispersion + self.weights @ prototypes.errors / 2 + naming)
 
-    def _naming(self) -> Floats:
-        """What a share costs for its name. Cheap large communities would starve a given k."""
-        return np.zeros(self.k) if self.model.problem.k else self.prototypes.naming
+    def _naming(self) -> tuple[Floats, Floats]:
+        """Each n_c + 1, and a membership's cost. Cheap large communities would starve a given k."""
+        counts = np.bincount(self.shares.indices, minlength=self.k) + 1.0
+        return counts, np.zeros(self.k) if self.model.problem.k else np.log(counts.sum() / counts)
 
     def _first_rows(self, start: Start) -> Rows:
         """The start's rows. A component that it leaves out begins where its attributes point."""

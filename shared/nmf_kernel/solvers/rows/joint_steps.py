@@ -25,8 +25,9 @@ class Terms(NamedTuple):
     ----------
     degrees, free, nearest, points : arrays by node
         `nearest` is the community that its attributes suggest, and `points` holds those.
-    densities, volumes, fixed, pull : arrays by community
-        A share of c costs a node ``fixed[c] - point @ pull[c]``, in units of edge weight.
+    densities, volumes, fixed, pull, naming : arrays by community
+        A share of c costs a node ``fixed[c] - point @ pull[c]`` for each unit, and ``naming[c]``
+        once, in units of edge weight.
     rate : float
         The background's density.
     sparsity : float
@@ -41,6 +42,7 @@ class Terms(NamedTuple):
     volumes: Floats
     fixed: Floats
     pull: Floats
+    naming: Floats
     rate: float
     sparsity: float
 
@@ -186,7 +188,7 @@ def _outsider(
     seen += gains[met[seen]] == 0 and not _share(rows, node, met[seen])
     best, most = -1, -np.inf
     for index in range(seen):
-        worth = gains[met[index]] - _price(rows, terms, node, met[index])
+        worth = gains[met[index]] - terms.naming[met[index]] - _price(rows, terms, node, met[index])
         gains[met[index]] = 0
         if worth > most:
             best, most = met[index], worth
@@ -227,7 +229,8 @@ def sweep(
                 table[_CHANGE, edge] -= terms.densities[giver] * _share(rows, other, giver)
             price = _price(rows, terms, node, taker) - _price(rows, terms, node, giver)
             most, new = rows.values[node, slot], not _share(rows, node, taker)
-            amount = _amount(table, degree, price, most, fee * new, fee)
+            entry, held = new * (fee + terms.naming[taker]), fee + terms.naming[giver]
+            amount = _amount(table, degree, price, most, entry, held)
             if amount == most or (amount and not (new and rows.columns[node, WIDTH - 1] >= 0)):
                 _transfer(rows, terms, node, slot, taker, amount)
                 for edge in range(degree):
