@@ -149,5 +149,5 @@ def _jumped(counts: Floats) -> Bools:
     expected = counts.sum(axis=0) * counts.sum(axis=1, keepdims=True) / counts.sum(axis=(0, 1))
     evidence = (counts * np.log(counts / expected)).sum(axis=(0, 1))
     shares = 2 * counts[:, 0] / (2 * counts[:, 0] + counts[:, 1])
-    k = max(np.count_nonzero(counts.sum(axis=(0, 1)) >= 1), 1)
+    k = max(int(np.count_nonzero(counts.sum(axis=(0, 1)) >= 1)), 1)
     return (shares.min(axis=0) < _JUMP * shares.max(axis=0)) & (evidence > _EVIDENCE + np.log(k))

@@ -178,11 +178,11 @@ def _knowledge_by_snapshot(graphs: list[Graph], options: dict[str, Any]) -> list
     """Give each snapshot the constraints on its own nodes. Malformed ones are left to the door."""
     parts: list[dict[str, Any]] = [{} for _ in graphs]
     for name in "must_link", "cannot_link", "known":
-        given = options.get(name)
-        if name == "known" and (isinstance(given, Mapping) or hasattr(given, "items")):
-            entries, width, rebuild = list(given.items()), 1, dict
+        given: Any = options.get(name)
+        if name == "known" and hasattr(given, "items"):
+            entries, width = list(given.items()), 1
         elif name != "known" and isinstance(given, Iterable) and not isinstance(given, str):
-            entries, width, rebuild = [_as_pair(name, pair) for pair in given], 2, list
+            entries, width = [_as_pair(name, pair) for pair in given], 2
         else:
             continue
         named = [node for entry in entries for node in entry[:width]]
@@ -191,7 +191,8 @@ def _knowledge_by_snapshot(graphs: list[Graph], options: dict[str, Any]) -> list
             present = find_rows(graph, named) >= 0
             ever |= present
             whole = np.flatnonzero(present.reshape(-1, width).all(axis=1))
-            part[name] = rebuild(entries[at] for at in whole)
+            kept = [entries[at] for at in whole]
+            part[name] = dict(kept) if name == "known" else kept
         if not ever.all():
             unknown = [quoted(named[at]) for at in np.flatnonzero(~ever)]
             raise ValueError(

@@ -67,7 +67,8 @@ def planted_sequence(
     cohorts, degrees = rng.permutation(n) // size, 1 + rng.pareto(DEGREE_TAIL, n)
     labels = np.where(cohorts < groups, cohorts, -1).astype(np.int32)
     next_cohort, next_label = groups, groups
-    snapshots, history = [], []
+    snapshots = []
+    history: list[Ints] = []
     for snapshot in range(length):
         if events.get(snapshot) == "birth":
             labels[cohorts == next_cohort] = next_label
