@@ -49,16 +49,22 @@ class Prototypes:
         return (pull * self.centres).sum(axis=1) / 2, pull
 
     def nearest(self, points: Floats, weights: Floats, *, majority: bool = False) -> Ints:
-        """Return each point's likeliest community; with `majority`, -1 unless it has one."""
-        fixed, pull = self.costs(weights)
+        """Return each point's likeliest community.
+
+        With `majority` it has to outweigh all others together, and to be nearer than the average
+        node, or the answer is -1.
+        """
+        (fixed, pull), naming = self.costs(weights), self.naming
         found = np.empty(len(points), np.int32)
         step = _BLOCK_PAIRS // len(fixed) + 1
         for first in range(0, len(points), step):
             scores = points[first : first + step] @ pull.T
-            scores -= fixed + self.naming
+            scores -= fixed + naming
             best = scores.argmax(axis=1)
             if majority:
-                best[np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1) >= 2] = -1
+                peaks = scores.max(axis=1)
+                contested = np.exp(scores - peaks[:, None]).sum(axis=1) >= 2
+                best[contested | (peaks + naming[best] <= 0)] = -1
             found[first : first + step] = best
         return found
 
