@@ -3,6 +3,8 @@
 import networkx as nx
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import xlogy
 
 import nmf_kernel
@@ -57,6 +59,14 @@ def test_sweeps_in_rounds_descend_and_ignore_the_thread_count():
     assert np.array_equal(one.labels, three.labels)
     assert one.cover() == three.cover()
     assert metrics.best_match_f1(one, truth) > 0.98
+
+
+@given(st.integers(0, 10**6))
+def test_tiny_weighted_graphs_converge(seed):
+    rng = np.random.default_rng(seed)
+    n = rng.integers(3, 30)
+    A = np.triu(rng.lognormal(0, 2, (n, n)) * (rng.random((n, n)) < 2 / n), 1)
+    assert nmf_kernel.fit(A + A.T, seed=seed).converged
 
 
 def test_sparsity_sets_how_soft_the_rows_are():

@@ -82,6 +82,10 @@ class Method(Parameters, ABC):
         if "name" in vars(cls):
             _REGISTRY[cls.name] = cls
 
+    def prepare(self, problem: Problem) -> Problem:
+        """Return the problem as the method reads it, once for all of a fit's stages."""
+        return problem
+
     @abstractmethod
     def model(self, problem: Problem) -> Model:
         """Build the data matrix and name the parts that factorise it."""

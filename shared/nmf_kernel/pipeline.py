@@ -108,6 +108,7 @@ def _run(
         nothing = sparse.csr_array((graph.n, 0))
         solution = Solution({"H": nothing}, nothing, np.zeros(1), StopReason.STATIONARY)
         return Run(np.full(graph.n, -1, np.int32), solution)
+    problem = method.prepare(problem)
     dense = method.has_dense_factors(problem)
     if dense and problem.k is not None and problem.similarity is None:
         # The solver knows its exact needs, but the start for such a k would take a while.

@@ -24,6 +24,8 @@ from nmf_kernel.solvers.rows.poisson_state import WIDTH
 from nmf_kernel.solvers.stopping import Trace
 
 _FREE_SWEEPS = 30
+#: In nats. A tiny graph's objective may be near 0, and a fraction of a nat decides nothing.
+_LEAST_SCALE = 1000.0
 
 
 class PoissonModel:
@@ -57,7 +59,8 @@ class PoissonModel:
                 fitted.wake_all()
             fitted.refit_background()
             fitted.sweep(self.sparsity, slack=min(10 * trace.tol**0.5, 0.1))
-            going = trace.record(self._objective(fitted))
+            value = self._objective(fitted)
+            going = trace.record(value, max(abs(value), _LEAST_SCALE))
         H = to_csr(fitted.rows, start.k)
         H.data *= graph.degrees[entry_rows(H)]
         strengths = H.copy()
