@@ -69,6 +69,11 @@ def test_useless_attributes_change_nothing(k):
         assert not any(found.markers().values())
 
 
+@pytest.mark.parametrize("init", ["random", "nndsvd"])
+def test_useless_attributes_keep_components_apart_from_any_start(init):
+    assert fit(np.kron(np.eye(12), np.ones((4, 4))), features=np.ones(48), init=init).k == 12
+
+
 def test_a_half_right_category_does_not_overrule_clear_links():
     rng = np.random.default_rng(3)
     teams = np.where(rng.random(N) < 0.6, TEAMS, rng.permutation(TEAMS))

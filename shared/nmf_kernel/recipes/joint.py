@@ -56,7 +56,7 @@ class Joint(Method):
     def prepare(self, problem: Problem) -> Problem:
         """Replace the features by what the links confirm of them, which may be None."""
         features, workers = problem.features, problem.workers
-        if features is None or isinstance(features, Embedded):
+        if features is None:
             return problem
         links_alone = replace(problem, features=None)
         if not self.balance:
@@ -73,7 +73,6 @@ class Joint(Method):
         return replace(problem, features=embedded)
 
     def model(self, problem: Problem) -> Model:
-        problem = self.prepare(problem)
         if isinstance(problem.features, Embedded):
             return JointModel(problem, problem.features, self.balance)
         return Poisson().model(problem)
@@ -82,13 +81,11 @@ class Joint(Method):
         return False
 
     def start(self, problem: Problem, rng: np.random.Generator) -> Start:
-        problem = self.prepare(problem)
         if isinstance(problem.features, Embedded):
             return attributed_start(JointModel(problem, problem.features, self.balance), rng)
         return Poisson().start(problem, rng)
 
     def description_length(self, problem: Problem, labels: Ints) -> float:
-        problem = self.prepare(problem)
         if isinstance(problem.features, Embedded):
             return joint_length(JointModel(problem, problem.features, self.balance), labels)
         return Poisson().description_length(problem, labels)
