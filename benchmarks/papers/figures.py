@@ -5,14 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmarks.papers.protocol import ALONE, OURS, THEIRS
 
 DPI = 110
+#: Importing NetworKit restyles every plot in the process.
+plain_style = style.context("default")
 
 
+@plain_style
 def curves(
     path: Path,
     title: str,
@@ -23,16 +27,16 @@ def curves(
 ) -> None:
     """Plot each score against `x`, with a colour for each model and a line for each start."""
     groups = table.groupby(list(panels), sort=False)
-    size = 4 * len(groups) + 3.5, 3.2 * len(scores) + 0.6
+    size = 3.6 * len(groups) + 4.5, 3.2 * len(scores) + 0.6
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.subplots(len(scores), len(groups), squeeze=False, sharex="col")
     colours = {model: f"C{number}" for number, model in enumerate(table["model"].unique())}
     for axes, score in zip(grid, scores, strict=True):
         for ax, (names, panel) in zip(axes, groups, strict=True):
             for model, rows in panel.groupby("model", sort=False):
-                for start, style in (THEIRS, "o-"), (OURS, "--"):
+                for start, line in (THEIRS, "o-"), (OURS, "--"):
                     values, label = rows[f"{score}, {start}"], f"{model}, {start}"
-                    ax.plot(rows[x], values, style, color=colours[model], markersize=3, label=label)
+                    ax.plot(rows[x], values, line, color=colours[model], markersize=3, label=label)
             ax.plot(rows[x], rows[f"{score}, {ALONE}"], "k:", label=f"default {ALONE}")
             ax.set(title=", ".join(names), xlabel=x, ylabel=score)
             ax.grid(alpha=0.3)
@@ -41,6 +45,7 @@ def curves(
     figure.savefig(path, dpi=DPI)
 
 
+@plain_style
 def heat_maps(
     path: Path, title: str, table: pd.DataFrame, score: str, y: list[str], x: str, panels: list[str]
 ) -> None:

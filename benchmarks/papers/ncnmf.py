@@ -15,13 +15,13 @@ from nmf_kernel import metrics
 from nmf_kernel.similarity import Adjacency, Jaccard, WeightedJaccard
 
 WEB_KB = ("texas", "cornell", "washington", "wisconsin")
-LARGEST = ("reality-call", "bzr")
 #: Each network's share of the runs.
 NETWORKS = {
     **dict.fromkeys(WEB_KB, 1.0),
     "gene": 0.25,
     "citeseer": 0.1,
-    **dict.fromkeys(LARGEST, 0.05),
+    "reality-call": 0.05,
+    "bzr": 0.05,
 }
 RIVALS = ("pnmf", "gnmf", "snmf", "onmf", "mnmf", "nnsed", "danmf", "hpnmf")
 MAX_ITER = 500
@@ -32,10 +32,9 @@ SIMILARITIES = {
     "2 hops": WeightedJaccard(published=True, hops=2),
     "3 hops": WeightedJaccard(published=True, hops=3),
 }
-#: The paper's (lam, alpha) for each ablation, then those of ``published=True`` if time allows.
+#: The paper's (lam, alpha) for each ablation, and then those of ``published=True``.
 SIMILARITY_WEIGHTS = ((100, 1), (0.1, 0.1))
 TERM_WEIGHTS = ((0, 0), (10, 0), (0, 10), (10, 10), (0.1, 0), (0, 0.1), (0.1, 0.1))
-ABLATION_SHARE = 0.25
 WEIGHTS = (0.001, 0.01, 0.1, 1, 10, 100, 1000)
 GRID_SHARE = 0.1
 
@@ -84,22 +83,23 @@ def ablations(study: Study) -> None:
     """The published objective with other similarities, and without its penalties."""
     by_similarity, by_term = [], []
     for network, share in NETWORKS.items():
-        trials = study.trials(study.load(network), share * ABLATION_SHARE, _scores)
+        trials = study.trials(study.load(network), share, _scores)
         for name, similarity in SIMILARITIES.items():
             stored = Stored.of(similarity, trials[0].graph)
-            settings = SIMILARITY_WEIGHTS[: 1 if network in LARGEST else None]
-            for weights, trial in product(settings, trials):
+            for weights, trial in product(SIMILARITY_WEIGHTS, trials):
                 by_similarity += _published(trial, stored, *weights, similarity=name)
     for network in WEB_KB:
-        trials = study.trials(study.load(network), ABLATION_SHARE, _scores)
+        trials = study.trials(study.load(network), score=_scores)
         stored = Stored.of(SIMILARITIES["3 hops"], trials[0].graph)
         for weights, trial in product(TERM_WEIGHTS, trials):
             by_term += _published(trial, stored, *weights)
-    for name, records, y in ("similarity", by_similarity, ["similarity"]), ("terms", by_term, []):
-        table = study.table(f"ncnmf-{name}", records)
-        table = table.sort_values("lam", kind="stable", ascending=False) if y else table
-        path, title = study.out / f"ncnmf-{name}.png", f"Published NCNMF by its {name}"
-        figures.heat_maps(path, title, table, "F", ["lam", "alpha", *y], "network", [])
+    table = study.table("ncnmf-similarity", by_similarity)
+    table = table.sort_values("lam", kind="stable", ascending=False)
+    path, title = study.out / "ncnmf-similarity.png", "Published NCNMF by its similarity"
+    figures.heat_maps(path, title, table, "F", ["lam", "alpha", "similarity"], "network", [])
+    table = study.table("ncnmf-terms", by_term)
+    path, title = study.out / "ncnmf-terms.png", "Published NCNMF by its terms"
+    figures.heat_maps(path, title, table, "F", ["lam", "alpha"], "network", [])
 
 
 def grid(study: Study) -> None:

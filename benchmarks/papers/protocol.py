@@ -78,15 +78,16 @@ class Trial:
                 "iterations": len(fit.objective) - 1,
                 "share capped": float(fit.stop_reason is StopReason.MAX_ITER),
             }
-            yield self._record(row, name, self.score(self.network, fit) | effort)
+            yield self._record(row, name, self.score(self.network, fit)) | {"effort": effort}
         yield self._record(row, ALONE, self._start_scores)
 
     def baseline(self, row: Record, found: Any) -> Record:
         """Return the scores of communities that are no factorisation's, in the papers' column."""
         return self._record(row, THEIRS, self.score(self.network, found))
 
-    def _record(self, row: Record, start: str, values: dict[str, float]) -> Record:
-        return {"row": {"network": self.network.name} | row, "start": start, "values": values}
+    def _record(self, row: Record, start: str, scores: dict[str, float]) -> Record:
+        row = {"network": self.network.name} | row
+        return {"row": row, "start": start, "scores": scores, "effort": {}}
 
 
 def model_row(name: str, options: Record) -> Record:
@@ -96,7 +97,7 @@ def model_row(name: str, options: Record) -> Record:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Stored(Similarity):
-    """A similarity that is built once, for all the fits on one graph."""
+    """A similarity built once for all fits on a graph. A symmetric model needs a symmetric one."""
 
     matrix: DataMatrix
 
@@ -145,7 +146,8 @@ class Study:
         records = list(records)
         keys = list(records[0]["row"])
         runs = pd.DataFrame(
-            each["row"] | {"start": each["start"]} | each["values"] for each in records
+            each["row"] | {"start": each["start"]} | each["scores"] | each["effort"]
+            for each in records
         )
         by_start = {
             start: runs[runs["start"] == start].groupby(keys, sort=False) for start in STARTS
@@ -153,7 +155,8 @@ class Study:
         columns = {"runs": by_start[THEIRS].size()}
         for value in runs.columns.drop([*keys, "start"]):
             columns |= {f"{value}, {start}": by_start[start][value].mean() for start in STARTS}
-            columns[f"s.d. of {value}, {THEIRS}"] = by_start[THEIRS][value].std()
+            if value in records[0]["scores"]:
+                columns[f"s.d. of {value}, {THEIRS}"] = by_start[THEIRS][value].std()
         table = pd.DataFrame(columns, columns["runs"].index).dropna(axis=1, how="all").reset_index()
         path = self.out / f"{name}.csv"
         table.to_csv(path, index=False, float_format="%.4g")

@@ -22,7 +22,7 @@ EXTRACT_NODES = 1000
 #: which its relative SLPA stands in. Louvain shows what EQ a partition can reach.
 RIVALS = {"polblogs": ("Louvain",), "com-dblp extract": ("Louvain", "4-cliques", "SLPA")}
 SCORES = ["EQ", "conductance"]
-SHARE, GRID_SHARE = 0.15, 0.05
+SHARE, GRID_SHARE = 0.25, 0.15
 
 
 def _scores(network: Network, found: Any) -> dict[str, float]:
@@ -76,7 +76,7 @@ def sweeps(study: Study) -> None:
 
 def _alpha(study: Study) -> None:
     cora, records = study.load("cora"), []
-    for trial, alpha in product(study.trials(cora, 0.25, _scores_with_truth), ALPHAS):
+    for trial, alpha in product(study.trials(cora, score=_scores_with_truth), ALPHAS):
         row = MODEL | {"alpha": alpha}
         records += trial.fits(row, features=cora.features, alpha=alpha, **PUBLISHED)
     table = study.table("rwmf-alpha", records)

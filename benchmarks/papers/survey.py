@@ -67,7 +67,7 @@ def matrices(study: Study) -> None:
                 row = {"matrix": name, "formula": formula}
                 for trial in trials:
                     first, *rest = trial.fits(row, method="nmf_lse", similarity=stored, **STOP)
-                    yield from (first | {"values": first["values"] | built}, *rest)
+                    yield from (first | {"effort": first["effort"] | built}, *rest)
 
     table = study.table("survey-matrices", records())
     path, title = study.out / "survey-matrices.png", "nmf_lse on each data matrix"
