@@ -85,6 +85,13 @@ def test_cannot_links_hold_when_moves_are_made_in_rounds():
     assert metrics.nmi(fit, truth) > 0.8
 
 
+def test_conflicts_on_a_graph_without_structure_open_few_communities():
+    pairs = np.arange(200).reshape(-1, 2)
+    assert nx_nmf.fit(nx.gnm_random_graph(1000, 6000, 0), cannot_link=pairs, seed=0).k < 10
+    ends = nx_nmf.nmf_communities(nx.path_graph(30), known={0: "a", 29: "b"}, seed=0)
+    assert min(map(len, ends)) > 5
+
+
 def test_must_links_join_components_and_isolated_nodes():
     G = nx.disjoint_union_all([nx.complete_graph(3)] * 3 + [nx.empty_graph(4)])
     found = nx_nmf.nmf_communities(G, must_link=[(0, 3), (6, 9), (11, 12)], seed=0)

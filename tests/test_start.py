@@ -15,6 +15,7 @@ from nmf_kernel.graph.matrix import graph_from_matrix
 from nmf_kernel.method import Method, all_methods
 from nmf_kernel.runtime import memory, progress
 from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start import exact_k, groups
 from nmf_kernel.start.levels import partition_length
 
 KARATE = nx.karate_club_graph()
@@ -82,6 +83,55 @@ def test_dense_factors_that_cannot_fit_are_refused_before_the_start(monkeypatch)
         nx_nmf.fit(nx.cycle_graph(5000), 2000, method="nmf_lse")
 
 
+@pytest.mark.parametrize("cliques", [10, 300])
+def test_a_ring_of_triangles_gives_each_triangle(cliques):
+    assert nx_nmf.fit(nx.ring_of_cliques(cliques, 3), seed=0).k == cliques
+
+
+def test_a_chain_of_overlapping_cliques_gives_each_clique():
+    cliques = [set(range(15 * i, 15 * i + 20)) for i in range(8)]
+    G = nx.compose_all(map(nx.complete_graph, cliques))
+    assert sorted(nx_nmf.nmf_communities(G, overlap=True, seed=0), key=min) == cliques
+
+
+def test_a_few_edges_between_regions_do_not_erase_their_communities():
+    G = nx.disjoint_union_all([nx.planted_partition_graph(4, 32, 0.35, 0.05, seed=0)] * 10)
+    G.add_edges_from((128 * i, 128 * i + 128) for i in range(9))
+    assert nx_nmf.fit(G, seed=0).k == 40
+
+
+@pytest.mark.parametrize(("own", "sibling", "other"), [(0.3, 0.25, 0.002), (0.4, 0.1, 0.0002)])
+def test_k_reaches_the_lower_level_of_a_hierarchy(own, sibling, other):
+    P = np.eye(16) * own + np.kron(np.eye(4), np.ones((4, 4))) * sibling + other
+    G = nx.stochastic_block_model([50] * 16, P.tolist(), seed=0)
+    assert metrics.nmi(nx_nmf.fit(G, 16, seed=0), G.graph["partition"]) > 0.93
+
+
+def test_k_beyond_the_evidence_gives_real_parts_and_not_crumbs():
+    assert np.bincount(nx_nmf.fit(nx.gnm_random_graph(1000, 5000, 1), 2, seed=0).labels)[1] > 200
+
+
+def test_leaves_join_their_hub_many_at_a_time(monkeypatch):
+    merges = []
+    monkeypatch.setattr(exact_k, "merged", lambda *a: merges.append(a) or groups.merged(*a))
+    assert nx_nmf.fit(nx.star_graph(3000), 2, seed=0).k == 2
+    assert len(merges) < 50
+
+
+@pytest.mark.parametrize("k", [None, 15])
+def test_each_component_has_its_own_unit_of_weight(k):
+    heavy = nx.planted_partition_graph(10, 40, 0.3, 0.01, seed=1)
+    nx.set_edge_attributes(heavy, 1e6, "weight")
+    G = nx.disjoint_union(nx.planted_partition_graph(5, 40, 0.3, 0.03, seed=0), heavy)
+    assert list(map(len, nx_nmf.nmf_communities(G, k, seed=0))) == [40] * 15
+
+
+def test_a_faint_contrast_in_even_weights_is_found():
+    truth = np.arange(200) // 40
+    fit = nmf_kernel.fit(1 + 0.03 * (truth[:, None] == truth), seed=0)
+    assert metrics.nmi(fit, truth) == pytest.approx(1)
+
+
 def test_a_hub_with_many_leaves_does_not_hide_the_other_communities():
     G = nx.planted_partition_graph(4, 100, 0.11, 0.017, seed=1)
     G.add_edges_from((0, leaf) for leaf in range(400, 3400))
@@ -122,6 +172,8 @@ def test_resolution_moves_between_the_levels_of_a_hierarchy(method):
 def test_resolution_and_k_exclude_each_other():
     with pytest.raises(ValueError, match="k and resolution"):
         nx_nmf.fit(KARATE, 2, resolution=2)
+    with pytest.raises(ValueError, match="resolution is a level of the multilevel start"):
+        nx_nmf.fit(KARATE, resolution=2, init="random")
 
 
 def test_restarts_keep_the_lowest_objective_on_any_threads():

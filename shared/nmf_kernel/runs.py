@@ -15,6 +15,9 @@ from nmf_kernel.runtime.many import run_many
 from nmf_kernel.runtime.progress import Progress
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.choice import make_start
+from nmf_kernel.start.cores import with_cores_pinned
+
+_DRIFT = 0.03
 
 
 class Run(NamedTuple):
@@ -56,6 +59,11 @@ def _run_once(
     start = make_start(init, method, model, problem, rng)
     solution = model.solve(start, rng)
     labels = _read_labels(solution, start, problem)
+    if method.may_drift and init == "multilevel" and _drifted(labels, start.labels):
+        held = with_cores_pinned(start, problem.graph)
+        if held.pinned is not None and _drifted(labels, held.pinned):
+            start, solution = held, model.solve(held, rng)
+            labels = _read_labels(solution, start, problem)
     if problem.k is None:
         return _within_components(labels, solution, problem)
 
@@ -72,6 +80,12 @@ def _run_once(
     labels, columns = by_size(labels)
     labels, order = by_size(file_components(problem.graph, labels))
     return Run(labels, with_columns(solution, columns[order]))
+
+
+def _drifted(labels: Ints, before: Ints) -> bool:
+    """Return whether more of the nodes with a label `before` have lost it than noise explains."""
+    placed = before >= 0
+    return np.count_nonzero(placed & (labels != before)) > _DRIFT * np.count_nonzero(placed)
 
 
 def _read_labels(solution: Solution, start: Start, problem: Problem) -> Ints:

@@ -15,6 +15,7 @@ class Poisson(Method):
     source = "ours, after Ball, Karrer and Newman (2011)"
     cost = "O(m)"
     takes = CONSTRAINTS
+    may_drift = True
     cover = "likelihood"
 
     sparsity: float = parameter(0.15)

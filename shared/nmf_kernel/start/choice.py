@@ -16,6 +16,7 @@ from nmf_kernel.problem import Model, Problem, Start
 from nmf_kernel.readout.partition import file_components, spread_labels
 from nmf_kernel.result import Fit
 from nmf_kernel.runtime.memory import require_memory
+from nmf_kernel.start.cores import with_cores_pinned
 from nmf_kernel.start.groups import renumbered
 
 INITS = ("multilevel", "random", "nndsvd")
@@ -25,12 +26,13 @@ _JOINT_COLUMNS = 48
 
 def check_init(init: Any, problem: Problem) -> str | Start:
     """Return the name of a start, or the caller's own communities as one."""
-    if isinstance(init, str) and init in INITS:
+    named = isinstance(init, str) and init in INITS
+    if problem.resolution != 1 and not (named and init == "multilevel"):
+        raise ValueError("resolution is a level of the multilevel start. Leave it or init out.")
+    if named:
         return init
     graph = problem.graph
     membership = _from_fit(init, graph) if isinstance(init, Fit) else _from_sets(init, graph)
-    if problem.resolution != 1:
-        raise ValueError("init and resolution both set the number of communities. Give only one.")
     used = np.flatnonzero(graph.linked @ membership)
     if not len(used) and graph.adjacency.nnz:
         raise ValueError("init holds no node that has an edge in this graph. Leave init out.")
@@ -50,9 +52,8 @@ def make_start(
         start = method.start(problem if hard else replace(problem, constraints=None), rng)
     else:
         return _from_scratch(init, problem.k, model.matrix, rng)
-    if problem.resolution > 1 and init == "multilevel":
-        from nmf_kernel.start.resolution import with_cores_pinned
-
+    if problem.resolution > 1:
+        # A solver would merge a level finer than the evidence back to the automatic one.
         start = with_cores_pinned(start, problem.graph)
     if hard:
         from nmf_kernel.start.constrained import pinned_to_constraints

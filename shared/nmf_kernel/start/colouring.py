@@ -1,17 +1,18 @@
 """Giving must-link groups columns so that no cannot-link or known label is violated."""
 
+import random
 from collections import Counter
-from collections.abc import Iterator
-from heapq import heappop, heappush
-from itertools import count
+from heapq import heapify, heappop, heappush
 
 import numpy as np
 from scipy import sparse
 
 from nmf_kernel.arrays import Bools, Ints, entry_rows, strongest
 
-#: Colouring is NP-hard, so the search gives up after undoing this many choices.
-_MAX_RETREATS = 100_000
+#: Colouring is NP-hard, so the repair gives up after this many moves, and so many more a group.
+_MAX_MOVES, _MOVES_PER_GROUP = 300_000, 300
+#: How readily the repair adds one conflict, which lets it leave a local minimum.
+_TOLERANCE = 0.05
 
 
 def colour(
@@ -19,31 +20,27 @@ def colour(
 ) -> Ints:
     """Return a column for each group, as high in its `votes` as the conflicts allow.
 
-    Groups in `conflicts` get different columns, as do all `anchored` ones. Without `k`, a group
-    that fits nowhere opens a new column.
+    Groups in `conflicts` get different columns, as do all `anchored` ones. Without `k`, groups
+    that fit none of their columns get new ones.
     """
     columns = strongest(votes)
-    rows = entry_rows(conflicts)
-    clashes = (columns[rows] == columns[conflicts.indices]).any()
     if k is not None and (known := np.count_nonzero(anchored)) > k:
         raise ValueError(f"known has {known} different labels, more than k={k}. Raise k.")
-    if (
-        not clashes
-        and (columns >= 0).all()
-        and np.bincount(columns[anchored], minlength=1).max() < 2
-    ):
+    clashes = (columns[entry_rows(conflicts)] == columns[conflicts.indices]).any()
+    if not clashes and (columns >= 0).all() and np.bincount(columns[anchored]).max(initial=0) < 2:
         return columns
-    search = _Search(votes, conflicts, anchored, k)
-    if not search.run():
+    colouring = _Colouring(votes, conflicts, anchored, k)
+    colouring.fill()
+    if k is not None and not colouring.repair(k):
         raise ValueError(
-            f"Found no partition into k={k} communities that satisfies the constraints. "
-            "Raise k, leave it out, or drop some cannot-links."
+            f"Found no partition into k={k} communities that satisfies the constraints, though the "
+            "search is not exhaustive. Raise k, leave it out, or drop some cannot-links."
         )
-    return np.array(search.columns, np.int32)
+    return np.array(colouring.columns, np.int32)
 
 
-class _Search:
-    """Backtracking that takes the group with the most barred columns first (Brelaz, 1979)."""
+class _Colouring:
+    """Each group's column, and how many of its rivals are in each."""
 
     def __init__(
         self, votes: sparse.csr_array, conflicts: sparse.csr_array, anchored: Bools, k: int | None
@@ -53,52 +50,62 @@ class _Search:
         self.columns = [-1] * len(anchored)
         self.barred: list[Counter[int]] = [Counter() for _ in self.columns]
         self.anchor_columns: set[int] = set()
-        self.fresh = count(votes.shape[1])
-        self.support = (votes @ np.ones(votes.shape[1])).tolist()
-        self.queue: list[tuple[bool, int, float, int]] = []
-        for group in range(len(anchored)):
-            self._enqueue(group)
 
-    def run(self) -> bool:
-        """Colour every group, and return whether that worked."""
-        path: list[tuple[int, Iterator[int]]] = []
-        retreats = 0
-        while self.queue:
-            group = heappop(self.queue)[-1]
-            if self.columns[group] >= 0:
-                continue
-            options = self._options(group)
-            while (column := next(options, None)) is None:
-                retreats += 1
-                if not path or retreats > _MAX_RETREATS:
-                    return False
-                self._enqueue(group)
-                group, options = path.pop()
-                self._set(group, self.columns[group], -1)
-            self._set(group, column, 1)
-            path.append((group, options))
-        return True
+    def fill(self) -> None:
+        """Colour the anchors, then always the group with the most barred columns (Brelaz, 1979)."""
+        support = (self.votes @ np.ones(self.votes.shape[1])).tolist()
 
-    def _enqueue(self, group: int) -> None:
-        urgency = not self.anchored[group], -len(+self.barred[group]), -self.support[group]
-        heappush(self.queue, (*urgency, group))
+        def urgency(group: int) -> tuple[bool, int, float, int]:
+            return not self.anchored[group], -len(self.barred[group]), -support[group], group
 
-    def _options(self, group: int) -> Iterator[int]:
+        queue = list(map(urgency, range(len(support))))
+        heapify(queue)
+        while queue:
+            group = heappop(queue)[-1]
+            if self.columns[group] < 0:
+                self._move(group, self._first_choice(group))
+                if self.anchored[group]:
+                    self.anchor_columns.add(self.columns[group])
+                for rival in self.rivals[group]:
+                    heappush(queue, urgency(rival))
+
+    def repair(self, k: int) -> bool:
+        """Move groups in conflict at random, mostly to fewer conflicts. Return if none is left."""
+        rng, columns = random.Random(0), self.columns
+        suspects = [group for group in range(len(columns)) if self.barred[group][columns[group]]]
+        for _ in range(_MAX_MOVES + _MOVES_PER_GROUP * len(columns)):
+            while suspects:
+                place = rng.randrange(len(suspects))
+                group = suspects[place]
+                # An anchor stays: anchors never clash, so its rival is free to move.
+                if self.barred[group][columns[group]] and not self.anchored[group]:
+                    break
+                suspects[place] = suspects[-1]
+                suspects.pop()
+            else:
+                return True
+            odds = [_TOLERANCE ** min(self.barred[group][column], 99) for column in range(k)]
+            (column,) = rng.choices(range(k), odds)
+            if column != columns[group]:
+                self._move(group, column)
+                suspects += [rival for rival in self.rivals[group] if columns[rival] == column]
+        return False
+
+    def _first_choice(self, group: int) -> int:
         span = slice(*self.votes.indptr[group : group + 2])
         voted = self.votes.indices[span][np.argsort(-self.votes.data[span], kind="stable")].tolist()
-        rest = self.fresh if self.k is None else (c for c in range(self.k) if c not in voted)
-        for columns in voted, rest:
-            for column in columns:
-                taken = self.anchored[group] and column in self.anchor_columns
-                if not taken and not self.barred[group][column]:
-                    yield column
+        found = self.votes.shape[1]
+        others = range(found, found + len(self.columns)) if self.k is None else range(self.k)
+        taken = self.anchor_columns if self.anchored[group] else ()
+        for options in voted, others:
+            for column in options:
+                if column not in taken and not self.barred[group][column]:
+                    return column
+        return min(others, key=self.barred[group].__getitem__)
 
-    def _set(self, group: int, column: int, sign: int) -> None:
-        """Give `group` its `column`, or with a `sign` of -1 take it back."""
-        self.columns[group] = column if sign > 0 else -1
-        if self.anchored[group]:
-            self.anchor_columns ^= {column}
+    def _move(self, group: int, column: int) -> None:
         for rival in self.rivals[group]:
-            self.barred[rival][column] += sign
-            if self.columns[rival] < 0:
-                self._enqueue(rival)
+            if self.columns[group] >= 0:
+                self.barred[rival][self.columns[group]] -= 1
+            self.barred[rival][column] += 1
+        self.columns[group] = column

@@ -26,10 +26,25 @@ def tempered(graph: Graph) -> Graph:
     if not graph.weighted:
         return graph
     adjacency = graph.adjacency
-    counts = np.log1p(adjacency.data)
+    counts = np.log1p(adjacency.data * _component_scales(graph))
     counts /= np.log(2)
     matrix = sparse.csr_array((counts, adjacency.indices, adjacency.indptr), shape=adjacency.shape)
     return Graph(graph.nodes, matrix)
+
+
+def _component_scales(graph: Graph) -> Floats | float:
+    """Return for each entry the factor that gives its component the largest one's unit.
+
+    That unit is the geometric mean of the weights.
+    """
+    lengths = np.diff(graph.adjacency.indptr)
+    entries = np.bincount(graph.components, lengths)
+    if np.count_nonzero(entries) < 2:
+        return 1.0
+    components = graph.components.repeat(lengths)
+    means = np.bincount(components, np.log(graph.adjacency.data), len(entries))
+    means /= np.maximum(entries, 1)
+    return np.exp(means[entries.argmax()] - means).take(components)
 
 
 def dispersions(graph: Graph, parts: Ints, workers: Workers) -> Floats:

@@ -1,5 +1,7 @@
 """From single nodes to the shortest description."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Ints
@@ -9,28 +11,38 @@ from nmf_kernel.start.search import Level, Search
 #: Each attempt's first resolution, as a multiple of the default.
 _VARIETY = np.array([1, 2, 0.7, 1.4])
 _MAX_STEPS = 8
-#: A community is in doubt if it has this many nodes, and its largest cluster at most this share.
-_DOUBTFUL_SIZE, _DOUBTFUL_SHARE = 100, 0.05
+#: A community is in doubt if its largest cluster is at most this share of it.
+_DOUBTFUL_SHARE = 0.05
+#: So is a part of this many nodes in which nothing was found.
+_DOUBTFUL_SIZE = 100
 #: Doubts about a smaller share of a part's volume are let pass.
 _LEAST_DOUBT = 0.05
 _LADDER_STEP = 2.5
 
 
-def descend(search: Search) -> list[Level]:
-    """Return levels from small clusters to the shortest description that was found."""
-    levels = _polished(search, _clusters(search))
-    doubtful = _doubtful(levels[0], levels[-1], search)
-    if doubtful.any():
-        labels = levels[-1].names()
-        members = np.flatnonzero(doubtful).astype(np.int32)
-        labels[members] = members[_ladder(_among(members, search))]
-        rung = search.level(labels)
-        found, rival = levels[-1], _polished(search, rung)[-1]
-        better = (search.lengths(rival) < search.lengths(found))[search.base.parts]
-        if better.any():
-            found = search.level(np.where(better, rival.names(), found.names()))
-        levels += rung, found
-    return levels
+def descend(search: Search) -> Level:
+    """Return the level with the shortest description that was found."""
+    first = clusters(search)
+    found = _polished(search, first)
+    doubtful = _doubtful(first, found, search)
+    if not doubtful.any():
+        return found
+    labels, members = found.names(), np.flatnonzero(doubtful).astype(np.int32)
+    labels[members] = members[_best_rungs(_among(members, search))]
+    rival = _polished(search, search.level(labels))
+    better = (search.lengths(rival) < search.lengths(found))[search.base.parts]
+    return search.level(np.where(better, rival.names(), found.names())) if better.any() else found
+
+
+def ladder(search: Search) -> Iterator[tuple[Level, Floats]]:
+    """Yield levels and their resolutions without end, as those fall to 1: growth is then even."""
+    resolutions, level = _first_resolutions(search), clusters(search)
+    while True:
+        yield level, resolutions
+        resolutions = np.maximum(resolutions / _LADDER_STEP, 1)
+        # At the bottom, any two groups with more than the usual weight between them may merge.
+        merging = np.where(resolutions > 1, resolutions, search.backgrounds(level))
+        level = search.refine(search.merge(level, merging), resolutions, share=search.slack / 4)
 
 
 def _first_resolutions(search: Search) -> Floats:
@@ -39,40 +51,37 @@ def _first_resolutions(search: Search) -> Floats:
     return variety * np.maximum(np.sqrt(search.wholes[:, SIZE]) / 8, 1.5)
 
 
-def _clusters(search: Search) -> Level:
+def clusters(search: Search) -> Level:
+    """Return small clusters, from which communities are assembled."""
     return search.merge(search.singletons(), _first_resolutions(search), share=0.1)
 
 
-def _polished(search: Search, first: Level) -> list[Level]:
-    """Return `first` and the levels that merging and moving by description length lead to."""
+def _polished(search: Search, level: Level) -> Level:
+    """Return the level that merging and moving by description length lead to."""
     if not search.thorough:
-        coarse = search.coarsen(first)
+        coarse = search.coarsen(level)
         # Nodes look again if they are not in the group that makes up most of their community.
-        before, after = (level.groups.sums[:, SIZE].take(level.labels) for level in (first, coarse))
+        before, after = (each.groups.sums[:, SIZE].take(each.labels) for each in (level, coarse))
         fine = search.refine(coarse, waiting=before < 0.9 * after)
-        return [first, fine if fine.groups is coarse.groups else search.coarsen(fine)]
-    levels = [first]
-    for _ in range(_MAX_STEPS):
-        coarser = search.merge(levels[-1])
-        if coarser is levels[-1] and len(levels) > 1:
+        return fine if fine.groups is coarse.groups else search.coarsen(fine)
+    for step in range(_MAX_STEPS):
+        coarser = search.merge(level)
+        if coarser is level and step:
             break
-        levels.append(search.refine(coarser))
-    return levels
+        level = search.refine(coarser)
+    return level
 
 
-def _doubtful(clusters: Level, found: Level, search: Search) -> Bools:
+def _doubtful(first: Level, found: Level, search: Search) -> Bools:
     """Return which of the base's groups are in communities that grew from very small clusters.
 
     In a large sparse community the first clusters are mere twigs. Merging them by description
     length is then a runaway, in which the first group to grow swallows its neighbours.
     """
     sums, parts = found.groups.sums, found.groups.parts
-    doubtful = sums[:, SIZE] >= _DOUBTFUL_SIZE
-    if doubtful.any():
-        largest = np.zeros(found.groups.n)
-        np.maximum.at(largest, found.labels, clusters.groups.sums[:, SIZE].take(clusters.labels))
-        doubtful &= largest <= _DOUBTFUL_SHARE * sums[:, SIZE]
-    # Where nothing was found that pays, all is in doubt.
+    largest = np.zeros(found.groups.n)
+    np.maximum.at(largest, found.labels, first.groups.sums[:, SIZE].take(first.labels))
+    doubtful = largest <= _DOUBTFUL_SHARE * sums[:, SIZE]
     doubtful |= ((search.lengths(found) >= 0) & (search.wholes[:, SIZE] >= _DOUBTFUL_SIZE))[parts]
     enough = (
         np.bincount(parts, sums[:, VOLUME] * doubtful) > _LEAST_DOUBT * search.wholes[:, VOLUME]
@@ -89,16 +98,14 @@ def _among(members: Ints, search: Search) -> Search:
     return search.within(base._replace(sums=base.sums[members], parts=base.parts[members]))
 
 
-def _ladder(search: Search) -> Ints:
-    """Return each part's best level as the resolution falls, which lets communities grow evenly."""
-    resolutions, level = _first_resolutions(search), _clusters(search)
+def _best_rungs(search: Search) -> Ints:
+    """Return the labels of each part's best level on the ladder."""
+    rungs = ladder(search)
+    level, _ = next(rungs)
     labels, shortest = level.names(), search.lengths(level)
     going = np.ones(len(shortest), np.bool_)
     while going.any():
-        resolutions = np.maximum(resolutions / _LADDER_STEP, 1)
-        # At the bottom, any two groups with more than the usual weight between them may merge.
-        merging = np.where(resolutions > 1, resolutions, search.backgrounds(level))
-        level = search.refine(search.merge(level, merging), resolutions, share=search.slack / 4)
+        level, resolutions = next(rungs)
         lengths = search.lengths(level)
         better = lengths < shortest
         np.copyto(labels, level.names(), where=better[search.base.parts])

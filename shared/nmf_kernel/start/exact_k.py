@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Ints
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.problem import Problem
 from nmf_kernel.runtime.compiled import compiled
+from nmf_kernel.start.descent import ladder
 from nmf_kernel.start.groups import ANCHORS, VOLUME, Groups, merged, renumbered
 from nmf_kernel.start.moves import OVERHEAD, worth
 from nmf_kernel.start.search import Level, Search
@@ -14,16 +17,38 @@ from nmf_kernel.start.search import Level, Search
 _NOWHERE = -1
 #: A community with less than this share of the mean volume is a scrap, such as a tiny component.
 _SCRAP = 0.05
+_BEYOND_EVIDENCE = 2
+#: Groups with less than this share of their partner's volume may join it many at a time.
+_LIGHT = 0.1
 
 
-def partition_into(k: int, levels: list[Level], search: Search) -> tuple[Ints, Floats]:
-    """Return labels for `k` communities in each attempt, and for each part its attempt's length.
+def solid_count(labels: Ints, graph: Graph, k: int) -> int:
+    """Return the number of communities, without those that are scraps beside `k` equal ones."""
+    volumes = np.bincount(labels + 1, graph.degrees)[1:]
+    return int(np.count_nonzero(volumes > _SCRAP * graph.degrees.sum() / k))
+
+
+def partition_into(found: Ints, problem: Problem, rng: np.random.Generator) -> Ints:
+    """Return labels for `problem.k` communities, from the `found` ones if they are enough.
 
     Components compete for the communities, and those that get none have the label -1.
     """
-    attempts = search.attempts
-    typical = np.bincount(attempts, search.wholes[:, VOLUME])[0] / k
-    level = _coarsest_with(k, typical, levels, search)
+    graph, k = problem.graph, problem.k
+    assert k is not None
+    if not graph.adjacency.nnz:
+        return np.arange(graph.n)
+    search = Search(problem, problem.parts, rng, many=True)
+    attempts, typical = search.attempts, graph.degrees.sum() / k
+    # A clique has no dispersion, but no endless evidence either.
+    search.dispersion[:] = search.dispersion.max()
+    enough = solid_count(found, graph, k) >= k
+    level = search.of_nodes(found) if enough else search.singletons()
+    if not enough or attempts.max():
+        # Every other attempt merges down from the ladder, which finds other optima.
+        level = _last_rung_with(k, level, attempts % 2 >= enough, search)
+    if not enough:
+        # Beyond the evidence, the cheapest partition to name would win: one community and crumbs.
+        search.dispersion /= _BEYOND_EVIDENCE
     active = level.groups.sums[:, VOLUME] > 0
     while True:
         groups, owners = level.groups, attempts[level.groups.parts]
@@ -33,25 +58,25 @@ def partition_into(k: int, levels: list[Level], search: Search) -> tuple[Ints, F
         partners, losses = np.empty(groups.n, np.int32), np.empty(groups.n)
         terms = search.terms(groups)
         terms[:, OVERHEAD] = 0
-        _find_partners(groups, active, terms, partners, losses)
+        light = np.zeros(groups.n, np.bool_)
+        _find_partners(groups, active, terms, partners, losses, light)
         alone = active & (partners == _NOWHERE)
         losses[alone] = _mixing(groups, typical, search)[alone]
         unions: Ints = np.arange(groups.n, dtype=np.int32)
         taken = np.zeros(groups.n, np.bool_)
         # A third of the way at a time, since each merge changes what the next ones cost.
         order, quotas = np.argsort(losses, kind="stable"), -(-surplus // 3)
-        _unite(order, owners, quotas, partners, unions, active, taken)
+        _unite(order, owners, quotas, partners, light, unions, active, taken)
         if taken.any():
             unions, count = renumbered(unions)
             active = np.bincount(unions, active) > 0
             level = Level(unions.take(level.labels), merged(groups, unions, count, search.workers))
             if search.thorough and surplus.max() < 4 * k:
                 level = search.refine(level, keep_all=True)
-    if level is not levels[-1]:
-        level = search.refine(level, keep_all=True)
+    level = search.refine(level, keep_all=True)
     lengths: Any = np.bincount(attempts, search.lengths(level))
     lengths += np.bincount(owners, _mixing(level.groups, typical, search) * ~active)
-    return np.where(active[level.labels], level.labels, -1), lengths[attempts]
+    return search.best(np.where(active[level.labels], level.labels, -1), lengths[attempts])
 
 
 def _mixing(groups: Groups, typical: float, search: Search) -> Floats:
@@ -61,25 +86,22 @@ def _mixing(groups: Groups, typical: float, search: Search) -> Floats:
     return lost / 2 / search.dispersion[groups.parts]
 
 
-def _coarsest_with(k: int, typical: float, levels: list[Level], search: Search) -> Level:
-    """Take for each attempt the last of `levels` that has `k` communities, scraps aside."""
-    owners, labels = search.attempts[search.base.parts], search.singletons().labels
-    for level in levels:
-        groups, first = level.groups, level is levels[0]
-        solid = groups.sums[:, VOLUME] > (0 if first else _SCRAP * typical)
-        enough = np.bincount(search.attempts[groups.parts], solid) >= k
-        if not first:
-            # Every other attempt merges down from the small clusters, which finds other optima.
-            enough[1::2] = False
-        if enough.all() and level is levels[-1]:
-            return level
-        labels = np.where(enough[owners], level.names(), labels)
+def _last_rung_with(k: int, level: Level, wanted: Bools, search: Search) -> Level:
+    """Replace `level`, in the `wanted` parts, by the ladder's last that has `k` communities."""
+    labels, volume = level.names(), search.wholes[search.attempts == 0, VOLUME].sum()
+    for step, (rung, resolutions) in enumerate(ladder(search)):
+        groups = rung.groups
+        solid = groups.sums[:, VOLUME] > (_SCRAP * volume / k if step else 0)
+        enough = (np.bincount(search.attempts[groups.parts], solid) >= k)[search.attempts] & wanted
+        np.copyto(labels, rung.names(), where=enough[search.base.parts])
+        if resolutions.max() == 1:
+            break
     return search.level(labels)
 
 
 @compiled
 def _find_partners(
-    groups: Groups, active: Bools, terms: Floats, partners: Ints, losses: Floats
+    groups: Groups, active: Bools, terms: Floats, partners: Ints, losses: Floats, light: Bools
 ) -> None:
     """Find for each group the neighbour with which it merges at the least loss."""
     links, sums = groups.links, groups.sums
@@ -89,14 +111,17 @@ def _find_partners(
             continue
         part = groups.parts[group]
         alone = worth(sums, group, sums, group, 0, 0.0, terms[part])
+        free = not sums[group, ANCHORS]
         for entry in range(links.starts[group], links.ends[group]):
             other, weight = np.intp(links.others[entry]), links.weights[entry]
+            free &= weight > 0
             if weight < 0 or not active[other] or (sums[group, ANCHORS] and sums[other, ANCHORS]):
                 continue
             loss = alone + worth(sums, other, sums, group, 0, 0.0, terms[part])
             loss -= worth(sums, other, sums, group, 1, weight, terms[part])
             if loss < losses[group]:
                 partners[group], losses[group] = other, loss
+        light[group] = free and sums[group, VOLUME] < _LIGHT * sums[partners[group], VOLUME]
 
 
 @compiled
@@ -105,6 +130,7 @@ def _unite(
     owners: Ints,
     quotas: Ints,
     partners: Ints,
+    light: Bools,
     unions: Ints,
     active: Bools,
     taken: Bools,
@@ -117,6 +143,9 @@ def _unite(
         partner = partners[group]
         if partner == _NOWHERE:
             active[group] = False
-        elif not taken[group] and not taken[partner]:
+            continue
+        if light[partner] and partners[partner] == group:
+            group, partner = partner, group
+        if not taken[group] and unions[partner] == partner and (light[group] or not taken[partner]):
             unions[group] = partner
             taken[group] = taken[partner] = True

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats, Ints
+from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.compiled import compiled, inlined
 from nmf_kernel.runtime.workers import Workers
@@ -27,15 +27,19 @@ def part_sums(groups: Groups) -> Floats:
     return by_part(groups.sums, groups.parts)
 
 
-def description_lengths(groups: Groups, wholes: Floats, dispersion: Floats) -> Floats:
+def description_lengths(
+    groups: Groups, wholes: Floats, dispersion: Floats, binary: Bools | None = None
+) -> Floats:
     """Return the nats that describe each part by its groups, under a planted partition model.
 
     Each community has its own density, relative to the configuration model, and the weight
-    between communities has one more. `wholes` holds the `part_sums`.
+    between communities has one more. `wholes` holds the `part_sums`. In the `binary` parts, a
+    pair has one edge at most.
     """
-    tallies = np.zeros((len(wholes), 4))
+    binary = np.zeros(len(wholes), np.bool_) if binary is None else binary
+    tallies = np.zeros((len(wholes), 5))
     lengths = np.empty(len(wholes))
-    _describe(groups.sums, groups.parts, wholes, dispersion, tallies, lengths)
+    _describe(groups.sums, groups.parts, wholes, dispersion, binary, tallies, lengths)
     return lengths
 
 
@@ -74,13 +78,25 @@ def implied_resolutions(groups: Groups) -> Floats:
 
 
 @inlined
+def saturation(edges: float, pairs: float) -> float:
+    """Return the log-likelihood that a block gains if no pair can have a second edge."""
+    return edges + (pairs - edges) * math.log1p(-edges / pairs) if edges < pairs else edges
+
+
+@inlined
 def _log_choose(n: float, k: float) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
 @compiled
 def _describe(
-    sums: Floats, parts: Ints, wholes: Floats, dispersion: Floats, tallies: Floats, lengths: Floats
+    sums: Floats,
+    parts: Ints,
+    wholes: Floats,
+    dispersion: Floats,
+    binary: Bools,
+    tallies: Floats,
+    lengths: Floats,
 ) -> None:
     for group in range(len(parts)):
         part = parts[group]
@@ -93,6 +109,10 @@ def _describe(
         tallies[part, 1] += inside
         tallies[part, 2] += expected
         tallies[part, 3] += 1
+        if binary[part]:
+            own_pairs = sums[group, SIZE] * (sums[group, SIZE] - 1) / 2
+            tallies[part, 0] -= saturation(inside, own_pairs)
+            tallies[part, 4] += own_pairs
     for part in range(len(lengths)):
         length, inside, expected, k = (
             tallies[part, 0],
@@ -107,5 +127,8 @@ def _describe(
         outside = edges - inside
         if outside > 0 and edges > expected:
             length -= outside * math.log(outside / (edges - expected)) / dispersion[part]
+        if binary[part]:
+            pairs = n * (n - 1) / 2
+            length += saturation(edges, pairs) - saturation(outside, pairs - tallies[part, 4])
         length += math.lgamma(n + 1) + _log_choose(n - 1, k - 1) - math.lgamma(k + 1)
         lengths[part] = length + _log_choose(k - 1 + inside / dispersion[part], k - 1)

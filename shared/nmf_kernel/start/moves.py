@@ -20,10 +20,13 @@ from nmf_kernel.runtime.links import CACHED_NODES, prefetch_neighbours, prefetch
 from nmf_kernel.runtime.rounds import Rounds
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.groups import ANCHORS, INSIDE, SIZE, SQUARES, VOLUME, Groups
+from nmf_kernel.start.levels import saturation
 
 #: The columns of a part's terms: the linear gain's price; then, all 0 if that gain is to decide,
 #: the background's weight per squared volume, observations per weight, and a community's cost.
-PRICE, RATE, PRECISION, OVERHEAD = range(4)
+#: On a binary graph there follow the share q of pairs between communities that are linked, and
+#: ln(1 - q).
+PRICE, RATE, PRECISION, OVERHEAD, DENSITY, SLOPE = range(6)
 #: A sweep over fewer links than this is quicker on one thread than in rounds.
 _ROUND_WORK = 400_000
 _BUSY_SHARE = 0.25
@@ -117,10 +120,15 @@ def worth(
         return -size * max(terms[OVERHEAD], 0)
     volume = sums[label, VOLUME] + sign * more[group, VOLUME]
     inside = sums[label, INSIDE] + sign * (more[group, INSIDE] + weight)
-    expected = terms[RATE] * (volume * volume - sums[label, SQUARES] - sign * more[group, SQUARES])
+    squares = sums[label, SQUARES] + sign * more[group, SQUARES]
+    expected = terms[RATE] * (volume * volume - squares)
     saved = math.lgamma(size + 1) - terms[OVERHEAD]
     if inside > expected > 0:
         saved += terms[PRECISION] * (inside * math.log(inside / expected) - inside + expected)
+        pairs = size * (size - 1) / 2
+        if 0 < terms[DENSITY] * pairs < inside:
+            saved += saturation(inside, pairs) - (pairs - inside) * terms[SLOPE]
+            saved -= terms[DENSITY] * pairs
     return saved
 
 

@@ -28,7 +28,7 @@ def reseeded(
         bound = np.flatnonzero((groups >= 0) & graph.linked)
         leaders = np.zeros(groups.max() + 1, np.intp)
         leaders[groups[bound]] = bound
-        units = np.where(first.pinned >= 0, leaders[groups], units)
+        units = np.where((groups >= 0) & (first.pinned >= 0), leaders[groups], units)
     leading = (units == np.arange(graph.n)) & graph.linked
 
     def empty_columns() -> Ints:

@@ -7,18 +7,27 @@ import numpy as np
 
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.problem import Problem
+from nmf_kernel.start.counts import dispersions
 from nmf_kernel.start.groups import (
+    ANCHORS,
     INSIDE,
     SIZE,
+    SQUARES,
     VOLUME,
     Groups,
     copies,
     merged,
     renumbered,
+    singletons,
 )
 from nmf_kernel.start.levels import description_lengths, part_sums
-from nmf_kernel.start.moves import OVERHEAD, PRECISION, PRICE, RATE, move_groups
+from nmf_kernel.start.moves import DENSITY, OVERHEAD, PRECISION, PRICE, RATE, SLOPE, move_groups
 
+#: Small graphs are searched several times over, until this many links have been.
+_ATTEMPT_ENTRIES = 120_000
+_MAX_ATTEMPTS = 12
+#: Degrees are nearly equal if their variance is at most this share of their squared mean.
+_EVEN_DEGREES = 0.2
 _THOROUGH_ENTRIES = 100_000
 _MAX_SWEEPS, _BRIEF_SWEEPS = 24, 4
 
@@ -37,33 +46,69 @@ class Level(NamedTuple):
 
 
 class Search:
-    """Steps between partitions of the groups of `base`, in each part on its own.
+    """Steps between partitions of a graph of counts, in each of its `parts` on its own.
 
     A step climbs modularity at the `resolution` that it is given, or else shortens the description.
-    Several `attempts` are searched at once, as unconnected copies of the base. Graphs of
-    communities leave out `faint` links, as `merged` says.
+    The groups of the `base` are single nodes and must-link groups. With `many`, a small graph gets
+    several attempts at once, as unconnected copies. Graphs of communities leave out `faint` links,
+    as `merged` says.
     """
 
     def __init__(
         self,
-        base: Groups,
-        dispersion: Floats,
         problem: Problem,
+        parts: Ints,
         rng: np.random.Generator,
-        attempts: int = 1,
+        *,
+        many: bool = False,
         faint: float = 0.0,
     ) -> None:
-        self._set_base(copies(base, attempts))
-        self.dispersion, self.rng = np.tile(dispersion, attempts), rng
+        graph, constraints = problem.graph, problem.constraints
+        self.rng, self.workers, self._progress = rng, problem.workers, problem.progress
+        base, dispersion = singletons(graph, parts), dispersions(graph, parts, self.workers)
+        # That a pair has one edge at most is evidence, which no simple model combines with a
+        # correction for degrees. Where those are nearly equal, it replaces the dispersion.
+        volumes, sizes, squares = part_sums(base)[:, [VOLUME, SIZE, SQUARES]].T
+        binary = (sizes * squares <= (1 + _EVEN_DEGREES) * volumes**2) & (not graph.weighted)
+        dispersion[binary], conflicted = 1, np.zeros(len(binary), np.bool_)
+        self._parts, self._units, self._guarded = parts, None, constraints is not None
+        if constraints is not None:
+            from nmf_kernel.start.constrained import contracted
+
+            self._units, base = contracted(base, constraints, self.workers)
+            ends = parts[constraints.cannot]
+            conflicted[ends[ends[:, 0] == ends[:, 1], 0]] = True
+            conflicted |= part_sums(base)[:, ANCHORS] > 1
+        count = _ATTEMPT_ENTRIES // (base.entries + base.n) if many else 1
+        self._count = count = min(max(count, 1), _MAX_ATTEMPTS)
+        self._set_base(copies(base, count))
+        #: By part: its dispersion, whether constraints forbid one community, and its attempt.
+        self.dispersion, self.conflicted = np.tile(dispersion, count), np.tile(conflicted, count)
+        self._binary = np.tile(binary, count)
+        self.attempts = np.arange(count).repeat(len(dispersion))
         #: Whether the graph is small enough to move its nodes again after every merge.
         self.thorough = base.entries <= _THOROUGH_ENTRIES
-        #: The attempt that each part belongs to.
-        self.attempts = np.arange(attempts).repeat(len(dispersion))
         #: The share of groups that may still be moving when a step ends.
         self.slack = min(self.base.entries * 2e-8, 0.03)
-        self.workers, self._progress = problem.workers, problem.progress
         self._faint = 0.0 if self.thorough else faint
-        self._guarded = problem.constraints is not None
+
+    def of_nodes(self, labels: Ints) -> Level:
+        """Return the level at which every attempt has the nodes' `labels`; -1 is a node alone."""
+        alone = labels.max() + 1 + np.arange(len(labels))
+        labels = np.where(labels < 0, alone, labels)
+        if self._units is not None:
+            by_node, labels = labels, np.full(self._units.max() + 1, alone[-1])
+            np.minimum.at(labels, self._units, by_node)
+        shifts = (alone[-1] + 1) * np.arange(self._count)[:, None]
+        return self.level((labels + shifts).ravel())
+
+    def best(self, labels: Ints, lengths: Floats | None = None) -> Ints:
+        """Return the nodes' labels from the base's, in each part from the shortest attempt."""
+        units = np.arange(len(self._parts)) if self._units is None else self._units
+        if lengths is None or self._count == 1:
+            return labels.take(units)
+        winners = lengths.reshape(self._count, -1).argmin(axis=0)
+        return labels.reshape(self._count, -1)[winners[self._parts], units]
 
     def within(self, groups: Groups) -> "Search":
         """Return the same search on `groups`, which are some of the base's."""
@@ -72,12 +117,17 @@ class Search:
         kept = np.empty(count, np.intp)
         kept[parts] = groups.parts
         search.dispersion, search.attempts = self.dispersion[kept], self.attempts[kept]
+        search._binary = self._binary[kept]
         search._set_base(groups._replace(parts=parts))
         return search
 
     def _set_base(self, base: Groups) -> None:
         self.base, self.wholes = base, part_sums(base)
         self._volumes = np.where(self.wholes[:, VOLUME] > 0, self.wholes[:, VOLUME], 1)
+        # Pairs of a node with itself are left out, or a complete graph would attract everywhere.
+        self._unit_prices = 1 / (self._volumes - self.wholes[:, SQUARES] / self._volumes).clip(
+            1e-200
+        )
 
     def singletons(self) -> Level:
         """Return the level at which each group is a community."""
@@ -90,11 +140,11 @@ class Search:
 
     def lengths(self, level: Level) -> Floats:
         """Return each part's description length, less that of a single community."""
-        return description_lengths(level.groups, self.wholes, self.dispersion)
+        return description_lengths(level.groups, self.wholes, self.dispersion, self._binary)
 
     def backgrounds(self, level: Level) -> Floats:
         """Return each part's density between communities, as a resolution."""
-        return self.terms(level.groups)[:, PRICE] * self._volumes
+        return self.terms(level.groups)[:, PRICE] / self._unit_prices
 
     def merge(self, level: Level, resolution: float | Floats | None = None, **how: Any) -> Level:
         """Move the communities themselves, and merge those that end together."""
@@ -126,9 +176,9 @@ class Search:
 
     def terms(self, communities: Groups, resolution: float | Floats | None = None) -> Floats:
         """Return the terms by which moves between `communities` are scored."""
-        volumes, terms = self._volumes, np.zeros((len(self.wholes), 4))
+        volumes, terms = self._volumes, np.zeros((len(self.wholes), 6))
         if resolution is not None:
-            terms[:, PRICE] = resolution / volumes
+            terms[:, PRICE] = resolution * self._unit_prices
             return terms
         parts, sums = communities.parts, communities.sums
         k, inside = np.bincount(parts), np.bincount(parts, sums[:, INSIDE])
@@ -140,6 +190,10 @@ class Search:
         terms[:, PRECISION] = 1 / self.dispersion
         spare_nodes = np.maximum(self.wholes[:, SIZE] - k, 1)
         terms[:, OVERHEAD] = np.log(spare_nodes * (k + inside / self.dispersion) / k**3.0)
+        if self._binary.any():
+            pairs = (self.wholes[:, SIZE] ** 2 - np.bincount(parts, sums[:, SIZE] ** 2)) / 2
+            terms[:, DENSITY] = np.minimum(outside / np.maximum(pairs, 1), 0.99) * self._binary
+            terms[:, SLOPE] = np.log1p(-terms[:, DENSITY])
         return terms
 
     def _move(

@@ -19,11 +19,13 @@ from scipy import sparse
 from nmf_kernel.arrays import entry_rows
 from nmf_kernel.problem import Problem, Solution, Start
 from nmf_kernel.solvers.rows.factor import start_rows, to_csr
-from nmf_kernel.solvers.rows.poisson_rows import Counts, PoissonRows
+from nmf_kernel.solvers.rows.planted import Layer
+from nmf_kernel.solvers.rows.poisson_rows import FIRST_BACKGROUND, Counts, PoissonRows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH
 from nmf_kernel.solvers.stopping import Trace
 
 _FREE_SWEEPS = 30
+_EVEN_DISPERSION = 0.3
 #: In nats. A tiny graph's objective may be near 0, and a fraction of a nat decides nothing.
 _LEAST_SCALE = 1000.0
 
@@ -48,7 +50,9 @@ class PoissonModel:
         counts, graph = self.counts, self.counts.graph
         pinned = np.zeros(graph.n, np.bool_) if start.pinned is None else start.pinned >= 0
         shares = start_rows(start, WIDTH)
-        fitted = PoissonRows(counts, shares, start.k, pinned, self.problem.workers, rng)
+        fitted = PoissonRows(
+            counts, shares, start.k, pinned, self.problem.workers, rng, self._background(start)
+        )
         # The last per cent of the objective moves few labels, which only a small graph can afford.
         trace = Trace(self.problem, max_iter=100, tol=min(max(self.matrix.nnz / 7e7, 1e-4), 3e-2))
         going = trace.record(self._objective(fitted))
@@ -67,6 +71,13 @@ class PoissonModel:
         strengths.data *= fitted.state.totals[H.indices]
         factors = {"H": H, "eps": (fitted.state.rates * counts.volumes).take(counts.components)}
         return Solution(factors, strengths, trace.objective, trace.stop_reason)
+
+    def _background(self, start: Start) -> float:
+        """Return the first eps. EM soon finds it, unless the weights are all much the same."""
+        if not start.informed or self.counts.dispersion > _EVEN_DISPERSION:
+            return FIRST_BACKGROUND
+        outer = Layer(self.counts.graph, self.problem.workers).densities(start.labels).outer
+        return outer if outer < 1 else FIRST_BACKGROUND
 
     def _objective(self, fitted: PoissonRows) -> float:
         loss, state = fitted.loss() + self.sparsity * fitted.further_degrees, fitted.state

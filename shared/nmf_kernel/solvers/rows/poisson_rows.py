@@ -15,7 +15,7 @@ from nmf_kernel.start.groups import by_part
 
 #: A sweep over fewer entries than this is quicker on one thread than in rounds.
 _ROUND_WORK = 200_000
-_FIRST_BACKGROUND = 0.3
+FIRST_BACKGROUND = 0.3
 #: Stands in for the zero sums of an isolated node or an empty column.
 _TINY = 1e-200
 
@@ -46,6 +46,7 @@ class PoissonRows:
         pinned: Bools,
         workers: Workers,
         rng: np.random.Generator,
+        background: float = FIRST_BACKGROUND,
     ) -> None:
         graph, components = counts.graph, len(counts.volumes)
         self.counts, self.rows, self.workers = counts, shares, workers
@@ -65,16 +66,16 @@ class PoissonRows:
             volumes=np.zeros(k),
             log_sizes=np.zeros(k),
             scales=np.zeros(0),
-            rates=_FIRST_BACKGROUND / counts.volumes,
+            rates=background / counts.volumes,
             log_memberships=np.zeros(components),
             count_costs=np.zeros((components, WIDTH + 1)),
         )
         #: The members of each community, and each component's rows of each length.
         self.sizes, self.row_lengths = np.zeros(k), np.zeros((components, WIDTH + 1))
         self.tally()
-        self.scales = np.sqrt((1 - _FIRST_BACKGROUND) / np.maximum(self.state.totals, _TINY))
+        self.scales = np.sqrt((1 - background) / np.maximum(self.state.totals, _TINY))
         self._scale_columns(self.scales)
-        self._unexplained = _FIRST_BACKGROUND * counts.volumes / 2
+        self._unexplained = background * counts.volumes / 2
 
         self._rounds = Rounds(graph.n, rng) if self.entries > _ROUND_WORK else None
         self._order = self._rounds.order if self._rounds else rng.permutation(graph.n).astype("i4")
