@@ -145,7 +145,8 @@ def test_must_links_help_on_a_noisy_graph_and_labels_do_not_hurt_a_clear_one(nam
 
 @pytest.mark.parametrize("name", ["bnmf", "ibnmf"])
 def test_relevance_determination_prunes_spare_columns(name):
-    found = fit(GROUPS, 12, method=name)
+    assert fit(GROUPS, 12, method=name).k == 4
+    found = fit(GROUPS, 12, method=name, init="nndsvd")
     assert found.k == 4
     assert nmi(found, IN_GROUP) > 0.9
 

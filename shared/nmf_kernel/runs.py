@@ -85,7 +85,8 @@ def _run_once(
 def _drifted(labels: Ints, before: Ints) -> bool:
     """Return whether more of the nodes with a label `before` have lost it than noise explains."""
     placed = before >= 0
-    return np.count_nonzero(placed & (labels != before)) > _DRIFT * np.count_nonzero(placed)
+    moved = np.count_nonzero(placed & (labels != before))
+    return bool(moved > _DRIFT * np.count_nonzero(placed))
 
 
 def _read_labels(solution: Solution, start: Start, problem: Problem) -> Ints:

@@ -60,6 +60,11 @@ class BayesianNMF(Adapted):
         kind = DenseModel if self.published else _TwoWays
         return kind(problem, Divergence(matrix, TWO_FACTOR), relevance)
 
+    def start(self, problem: Problem, rng: np.random.Generator) -> Start:
+        # Cutting real communities to reach the ceiling would leave pieces too sound to prune.
+        free = super().start(replace(problem, k=None), rng)
+        return free if problem.k is None or free.k <= problem.k else super().start(problem, rng)
+
     def _typical_size(self, problem: Problem) -> float:
         """The median size of the multilevel communities, the same for every restart."""
         free = replace(problem, k=None, constraints=None)

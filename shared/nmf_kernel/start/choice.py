@@ -59,7 +59,7 @@ def make_start(
         from nmf_kernel.start.constrained import pinned_to_constraints
 
         start = pinned_to_constraints(start, problem)
-    if problem.k is not None and start.k < problem.k:
+    if problem.k is not None and start.k < problem.k and not method.prunes:
         from nmf_kernel.start.reseed import reseeded
 
         labels = file_components(problem.graph, start.labels)

@@ -42,8 +42,8 @@ def _component_scales(graph: Graph) -> Floats | float:
     if np.count_nonzero(entries) < 2:
         return 1.0
     components = graph.components.repeat(lengths)
-    means = np.bincount(components, np.log(graph.adjacency.data), len(entries))
-    means /= np.maximum(entries, 1)
+    logs = np.bincount(components, np.log(graph.adjacency.data), len(entries))
+    means = logs / np.maximum(entries, 1)
     return np.exp(means[entries.argmax()] - means).take(components)
 
 

@@ -85,7 +85,7 @@ def move_groups(
     moves = n if k == n else 0
     for _ in range(sweeps):
         # While many groups move, all have a neighbour that does.
-        wake = moves < _BUSY_SHARE * n
+        before, wake = moves, moves < _BUSY_SHARE * n
         if np.count_nonzero(state.waiting) * degree <= _ROUND_WORK:
             moves = _visit(0, n, 0, order, *shared, 1, settled, True)
         else:
@@ -95,7 +95,8 @@ def move_groups(
                 moves += _commit(due, groups, state, proposals, guarded)
             state.waiting[:] |= not wake
         total += moves
-        if moves <= settled:
+        # If moves fall off as they just did, the next sweep would be the last, and is spared.
+        if moves * min(moves / max(before, 1), 1) <= settled:
             break
     return total
 
@@ -238,14 +239,14 @@ def _visit(
                 if not waiting[group]:
                     continue
                 waiting[group] = False
-            elif place + 8 < last:
-                prefetch(links.starts, order[place + 8])
+            elif place + 16 < last:
+                prefetch(links.starts, order[place + 16])
                 prefetch(groups.sums, 5 * np.intp(order[place + 4]))
                 prefetch(groups.parts, order[place + 4])
-                prefetch_row(links, order[place + 4])
+                prefetch_row(links, order[place + 8])
                 if len(labels) > CACHED_NODES:
-                    prefetch_neighbours(links, order[place + 2], labels)
-                    soon = order[place + 1]
+                    prefetch_neighbours(links, order[place + 4], labels)
+                    soon = order[place + 2]
                     for entry in range(links.starts[soon], links.ends[soon]):
                         prefetch(weight_to, labels[links.others[entry]])
                         prefetch(state.volumes, labels[links.others[entry]])
@@ -274,6 +275,14 @@ def _commit(
     """Make the proposed moves that still pay, now that others have moved."""
     links, moves = groups.links, 0
     for place in range(len(due)):
+        if place + 16 < len(due):
+            soon = proposals[0][place + 16]
+            prefetch(state.volumes, soon)
+            prefetch(state.members, soon)
+            prefetch(state.labels, due[place + 16])
+            prefetch(groups.sums, 5 * np.intp(due[place + 16]))
+            prefetch(state.volumes, state.labels[due[place + 8]])
+            prefetch(state.members, state.labels[due[place + 8]])
         group, target = due[place], proposals[0][place]
         own, own_weight, weight = (
             state.labels[group],

@@ -18,11 +18,10 @@ from nmf_kernel.arrays import Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.counts import dispersions
-from nmf_kernel.start.groups import SQUARES, VOLUME, Groups, merged, renumbered, singletons
+from nmf_kernel.start.groups import Groups, merged, renumbered, singletons
 from nmf_kernel.start.levels import densities
 
 _LEAST_CONTRAST = 1e-3
-_LEAST_DISPERSION = 1e-6
 
 
 class Densities(NamedTuple):
@@ -76,29 +75,19 @@ def divided_components(graph: Graph, labels: Ints) -> Graph:
 
 
 class Layer:
-    """A graph with positive weights, or none, on which partitions are measured.
+    """A graph with positive weights, or none, on which partitions are measured."""
 
-    Weight is expected in proportion to the nodes' `masses`: their degrees, or if `uniform` the
-    mean degree.
-    """
-
-    def __init__(self, graph: Graph, workers: Workers, *, uniform: bool = False) -> None:
-        self.graph, self._workers, self.uniform = graph, workers, uniform
-        self.volume = float(graph.degrees.sum())
+    def __init__(self, graph: Graph, workers: Workers) -> None:
+        self.graph, self._workers = graph, workers
+        self.masses, self.volume = graph.degrees, float(graph.degrees.sum())
         self.nodes = singletons(graph, np.zeros(graph.n, np.int32))
-        self.masses = np.full(graph.n, self.volume / graph.n) if uniform else graph.degrees
-        self.nodes.sums[:, VOLUME], self.nodes.sums[:, SQUARES] = self.masses, self.masses**2
 
     @cached_property
     def dispersion(self) -> float:
         """How much weight makes one observation: the pairs' variance over their mean."""
         if not self.volume:
             return 1.0
-        if not self.uniform:
-            return float(dispersions(self.graph, self.nodes.parts, self._workers)[0])
-        typical = float(np.square(self.graph.adjacency.data).sum()) / self.volume
-        mean = self.volume / (self.graph.n * (self.graph.n - 1))
-        return max(typical - mean, _LEAST_DISPERSION * typical)
+        return float(dispersions(self.graph, self.nodes.parts, self._workers)[0])
 
     def grouped(self, labels: Ints) -> Groups:
         """Return the graph of the communities, among which -1 is one."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Index, Ints
 from nmf_kernel.runtime.compiled import choose, compiled, inlined, prefetch
-from nmf_kernel.runtime.links import CACHED_NODES, Links, weight_at
+from nmf_kernel.runtime.links import CACHED_NODES, Links, prefetch_row, weight_at
 from nmf_kernel.solvers.rows.factor import Rows
 
 #: The most communities that one node is in.
@@ -91,7 +91,8 @@ def measure(
     for item in range(2 * first, min(2 * last, n)):
         node = np.uint32(n - 1 - item // 2 if item % 2 else item // 2)
         if n > CACHED_NODES:
-            soon = node - 1 if item % 2 else node + 1
+            soon = node - 3 if item % 2 else node + 3
+            prefetch_row(links, node - 8 if item % 2 else node + 8)
             for entry in range(links.starts[soon], links.ends[soon]):
                 prefetch(state.sole, min(links.others[entry], node))
                 prefetch(state.sole_values, min(links.others[entry], node))
