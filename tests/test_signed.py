@@ -87,6 +87,63 @@ def test_blocks_of_a_correlation_matrix(sizes, given):
     assert nmi(result, truth) == pytest.approx(1)
 
 
+def market(sizes, strength=1.5, blocks=0.6, spread=0):
+    """Return series with a factor for each block, one for all, and lognormal scales."""
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    n = len(truth)
+    series = blocks * rng.normal(size=(len(sizes), 500))[truth]
+    series += rng.uniform(0, strength, (n, 1)) * rng.normal(size=500) + rng.normal(size=(n, 500))
+    return series * rng.lognormal(0, spread, (n, 1)), truth
+
+
+def with_one_enemy(A):
+    A = A.clip(0)
+    A[0, -1] = A[-1, 0] = -0.001
+    return A
+
+
+@with_and_without_k
+@pytest.mark.parametrize("sizes", [(50,) * 4, (60, 40), (15,) * 12, (100, 50, 20, 15, 15)])
+@pytest.mark.parametrize(
+    ("matrix", "strength", "spread"),
+    [
+        (np.corrcoef, 1.5, 0),
+        (lambda series: with_one_enemy(np.corrcoef(series)), 1.5, 0),
+        (np.cov, 0, 1),
+        (np.cov, 1.5, 2),
+    ],
+    ids=["market", "one enemy", "scales", "market and scales"],
+)
+def test_blocks_under_a_common_factor_and_unequal_scales(matrix, strength, spread, sizes, given):
+    series, truth = market(sizes, strength, spread=spread)
+    result = fit(matrix(series), len(sizes) if given else None, seed=0)
+    assert (result.method, result.k) == ("signed", len(sizes))
+    assert nmi(result, truth) > 0.95
+
+
+@pytest.mark.parametrize("strength", [0, 1.5])
+def test_a_common_factor_and_scales_are_no_communities(strength):
+    assert fit(np.cov(market([100], strength, blocks=0, spread=1)[0]), seed=0).k == 1
+
+
+@pytest.mark.parametrize("kind", ["unequal degrees", "heavy tails"])
+def test_one_faint_negative_edge_changes_little_in_a_dense_graph(kind):
+    rng, truth = np.random.default_rng(0), np.arange(160) // 40
+    same, activity = truth[:, None] == truth, rng.uniform(0.6, 1.3, 160)
+    chances = np.outer(activity, activity) * np.where(same, 0.95, 0.55)
+    A = rng.lognormal(same, 1.5) if kind == "heavy tails" else rng.binomial(1, chances.clip(0, 1))
+    A = np.triu(A, 1) + np.triu(A, 1).T.astype(float)
+    result = fit(with_one_enemy(A), seed=0)
+    assert result.k == 4
+    assert nmi(result, truth) > nmi(fit(A, seed=0), truth) - 0.1
+
+
+def test_a_dense_matrix_among_many_isolated_nodes():
+    series, truth = market((20, 20), spread=2)
+    A = sparse.block_diag([np.cov(series), sparse.csr_array((100_000, 100_000))], format="csr")
+    assert nmi(fit(A, n_init=2, seed=0).labels[:40], truth) == pytest.approx(1)
+
+
 @with_and_without_k
 def test_only_negative_edges(given):
     A = -nx.to_numpy_array(nx.complete_multipartite_graph(5, 4, 3))

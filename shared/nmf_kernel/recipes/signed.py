@@ -8,7 +8,7 @@ from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.method import CONSTRAINTS, Method, choice
 from nmf_kernel.problem import Model, Problem, Start
 from nmf_kernel.solvers.rows.signed import Layers, SignedModel, has_enemies
-from nmf_kernel.start.signed import counted_layers, signed_length, signed_start
+from nmf_kernel.start.signed import Description, signed_start
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class Signed(Method):
     def description_length(self, problem: Problem, labels: Ints) -> float:
         if not has_enemies(problem.graph):
             return super().description_length(problem, labels)
-        return signed_length(counted_layers(problem), labels)
+        return Description(problem).length(labels)
 
 
 def _shared_h(problem: Problem) -> Model:

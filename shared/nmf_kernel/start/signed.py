@@ -11,19 +11,20 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints, one_hot
+from nmf_kernel.arrays import Ints, one_hot
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.solvers.rows.factor import Rows
 from nmf_kernel.solvers.rows.quadratic import Quadratic, descend
-from nmf_kernel.solvers.rows.signed import Calibration, Layers, has_enemies, is_dense
+from nmf_kernel.solvers.rows.signed import Calibration, Layers, balanced, has_enemies, is_dense
+from nmf_kernel.start.correlations import Correlations
 from nmf_kernel.start.counts import tempered
-from nmf_kernel.start.groups import INSIDE, SIZE, renumbered
+from nmf_kernel.start.groups import INSIDE, renumbered
 from nmf_kernel.start.levels import densities, description_lengths, part_sums
 from nmf_kernel.start.multilevel import multilevel_start
 
 #: The resolutions start above that of the smallest communities which the evidence can support.
-_LEAST_FINEST, _COARSEST = 8, 0.5
+_LEAST_FINEST = 8
 #: Small graphs also get random starts, until this many stored entries have been searched.
 _ATTEMPT_ENTRIES = 50_000
 _MAX_ATTEMPTS = 8
@@ -33,8 +34,6 @@ _FEW_ENEMIES = 0.25
 _OWN_SEARCHES = 32
 #: The moves settle for less than a fit, which follows them.
 _TOL = 1e-3
-#: Keeps the evidence finite when the communities explain every weight.
-_LEAST_RESIDUAL = 1e-6
 
 
 def signed_start(problem: Problem, rng: np.random.Generator) -> Start:
@@ -71,53 +70,49 @@ def _batches(problem: Problem) -> list[Ints]:
     return [rows[batches == batch] for batch in np.unique(batches)]
 
 
-def signed_length(layers: Layers, labels: Ints) -> float:
-    """Return the nats that describe a partition and, given it, the weights of both signs.
+class Description:
+    """The nats that describe a partition and, given it, the weights of both signs."""
 
-    Positive edges are counts, as in an unsigned graph. The negative ones have one density inside
-    communities and one between, which count only if the first is the lower.
-    """
-    friends, enemies = layers.positive, layers.negative
-    groups, hostile = friends.grouped(labels), enemies.grouped(labels).sums
-    wholes = part_sums(friends.nodes)
-    if friends.uniform:
-        partition = description_lengths(groups, wholes, np.array([np.inf]))[0]
-        inside = groups.sums[:, INSIDE] - hostile[:, INSIDE]
-        return partition - _dense_evidence(layers, groups.sums[:, SIZE], inside)
-    length = description_lengths(groups, wholes, np.array([friends.dispersion]))[0]
-    inner, outer = densities(hostile)
-    if inner < outer:
-        inside, edges = hostile[:, INSIDE].sum(), enemies.volume / 2
-        evidence = inside * math.log(inner) + (edges - inside) * math.log(outer)
-        length -= max(evidence / enemies.dispersion - math.log1p(edges / enemies.dispersion) / 2, 0)
-    return float(length)
+    def __init__(self, problem: Problem) -> None:
+        graph, dense = problem.graph, is_dense(problem.graph)
+        if dense:
+            graph = balanced(graph)
+        else:
+            counts = tempered(Graph(graph.nodes, abs(graph.adjacency))).adjacency
+            counts.data *= np.sign(graph.adjacency.data)
+            graph = Graph(graph.nodes, counts)
+        self.graph, self.layers = graph, Layers.of(graph, problem.workers)
+        self._correlations = Correlations(graph) if dense else None
+        self._known: dict[bytes, float] = {}
 
+    def length(self, labels: Ints) -> float:
+        """Return the length for `labels`, among which -1 is one community."""
+        labels = renumbered(labels.astype(np.int32) + 1)[0]
+        key = labels.tobytes()
+        if key not in self._known:
+            self._known[key] = float(self._length(labels))
+        return self._known[key]
 
-def _dense_evidence(layers: Layers, sizes: Floats, inside: Floats) -> float:
-    """Return the nats saved by a mean for each community and one for the other pairs.
+    def _length(self, labels: Ints) -> float:
+        """Positive edges are counts, as in an unsigned graph, unless the graph is dense.
 
-    Where most pairs have a weight, the weights are Gaussian measurements and not rare events.
-    """
-    friends, enemies = layers.positive, layers.negative
-    all_pairs, total = math.comb(friends.graph.n, 2), (friends.volume - enemies.volume) / 2
-    squares = sum(np.square(layer.graph.adjacency.data).sum() for layer in (friends, enemies)) / 2
-    pairs = sizes * (sizes - 1) / 2
-    pairs, sums = np.append(pairs, all_pairs - pairs.sum()), np.append(inside, total - inside.sum())
-    before = squares - total**2 / all_pairs
-    after = squares - (sums**2 / np.maximum(pairs, 1)).sum()
-    floor = _LEAST_RESIDUAL * squares
-    means = (np.log1p(pairs).sum() - math.log1p(all_pairs)) / 2
-    return all_pairs / 2 * math.log((before + floor) / (after + floor)) - means
-
-
-def counted_layers(problem: Problem) -> Layers:
-    """Return the graph's layers with their weights read as counts, unless it is dense."""
-    graph = problem.graph
-    if is_dense(graph):
-        return Layers.of(graph, problem.workers)
-    counts = tempered(Graph(graph.nodes, abs(graph.adjacency))).adjacency
-    counts.data *= np.sign(graph.adjacency.data)
-    return Layers.of(Graph(graph.nodes, counts), problem.workers)
+        The negative ones have one density inside communities and one between, which count only
+        if the first is the lower.
+        """
+        friends, enemies = self.layers.positive, self.layers.negative
+        groups, wholes = friends.grouped(labels), part_sums(friends.nodes)
+        if self._correlations is not None:
+            partition = description_lengths(groups, wholes, np.array([np.inf]))[0]
+            return partition - self._correlations.evidence(labels)
+        length = description_lengths(groups, wholes, np.array([friends.dispersion]))[0]
+        hostile = enemies.grouped(labels).sums
+        inner, outer = densities(hostile)
+        if inner < outer:
+            inside, edges = hostile[:, INSIDE].sum(), enemies.volume / 2
+            evidence = inside * math.log(inner) + (edges - inside) * math.log(outer)
+            unit = enemies.dispersion
+            length -= max(evidence / unit - math.log1p(edges / unit) / 2, 0)
+        return length
 
 
 class _Search:
@@ -128,7 +123,8 @@ class _Search:
     ) -> None:
         self.problem = replace(problem, max_iter=None, tol=_TOL)
         self.nudges, self.rng = nudges, rng
-        self.layers = counted_layers(problem)
+        self.description = Description(problem)
+        self.layers = self.description.layers
         self.singletons: Ints = np.arange(problem.graph.n, dtype=np.int32)
 
     def best(self) -> Ints:
@@ -142,9 +138,10 @@ class _Search:
         if attempts:
             best = min(best, *self._from_noise(attempts, _count(best)), key=self._score)
         if self.problem.k is None:
+            best = self._split(best) if is_dense(self.problem.graph) else best
             # Without evidence for more, a community reaches as far as chains of friends do.
             friends = self.layers.positive.graph.components
-            if signed_length(self.layers, friends) <= self._score(best)[1]:
+            if self.description.length(friends) <= self._score(best)[1]:
                 return friends
         return best
 
@@ -158,7 +155,7 @@ class _Search:
         count, k = _count(labels), self.problem.k
         # Near one community a node, the partition is cheap to describe but describes nothing.
         misfit = int(2 * count > len(self.singletons)) if k is None else k - count
-        return misfit, signed_length(self.layers, labels)
+        return misfit, self.description.length(labels)
 
     def _bears_out_signs(self, labels: Ints) -> bool:
         """Whether `labels` describe the graph, with few negative edges inside communities."""
@@ -170,10 +167,10 @@ class _Search:
 
     def _from_ladder(self) -> Iterator[Ints]:
         objective, labels = self._objective(Calibration()), self.singletons
-        resolution = 2.0 ** math.ceil(math.log2(max(math.sqrt(len(labels)) / 4, _LEAST_FINEST)))
+        finest = math.ceil(math.log2(max(math.sqrt(len(labels)) / 4, _LEAST_FINEST)))
         k, above = self.problem.k, labels
-        while resolution >= _COARSEST:
-            level = self.layers.recalibrated(objective, Calibration().finer(resolution))
+        for power in range(finest, -2, -1):
+            level = self.layers.recalibrated(objective, Calibration().finer(2.0**power))
             labels = self._climbed(level, labels)
             if k is None:
                 yield labels
@@ -182,7 +179,6 @@ class _Search:
                 break
             else:
                 above = labels
-            resolution /= 2
         if k is not None:
             yield self._reduced(level, above, k)
 
@@ -203,6 +199,25 @@ class _Search:
         objective = self._objective(self.layers.calibration(labels))
         labels = self._moved(objective, labels)
         return labels if self.problem.k else self._climbed(objective, labels)
+
+    def _split(self, labels: Ints) -> Ints:
+        """Divide each community by its own modularity, where that shortens the description.
+
+        Under a common factor the contrast is so low that no one resolution suits all communities.
+        """
+        graph = self.description.graph
+        waiting = [np.flatnonzero(labels == label) for label in range(_count(labels))]
+        while waiting:
+            rows = waiting.pop()
+            layers = Layers.of(graph.restrict(rows), self.problem.workers)
+            pieces = self._climbed(layers.objective(Calibration()), self.singletons[: len(rows)])
+            divided = labels.copy()
+            divided[rows] = np.where(pieces, _count(labels) - 1 + pieces, labels[rows])
+            # The sampling noise of correlations can be divided for up to a nat a node.
+            if self.description.length(divided) + len(rows) < self.description.length(labels):
+                labels = divided
+                waiting += [rows[pieces == piece] for piece in range(_count(pieces))]
+        return labels
 
     def _reduced(self, objective: Quadratic, labels: Ints, k: int) -> Ints:
         """Keep the `k` largest groups, and move each of the others to the one that suits it."""

@@ -26,6 +26,11 @@ from nmf_kernel.solvers.rows.quadratic import Quadratic, minimise
 
 #: A sign that tells nothing still breaks ties, with this share of the other's weight.
 _LEAST_WEIGHT = 0.05
+#: Fewer nodes have too few pairs to tell their scales from their communities.
+_LEAST_DENSE = 10
+_BALANCING_SWEEPS = 12
+#: Balanced weights count in full up to about this many medians, and by their logarithm beyond.
+_OUTLYING = 10
 
 
 class Calibration(NamedTuple):
@@ -50,12 +55,33 @@ def has_enemies(graph: Graph) -> bool:
 
 
 def is_dense(graph: Graph) -> bool:
-    """Whether most pairs have a signed weight, as in a correlation matrix.
+    """Whether most pairs of linked nodes have a signed weight, as in a correlation matrix."""
+    n = int(np.count_nonzero(graph.linked))
+    return has_enemies(graph) and n >= _LEAST_DENSE and 2 * graph.adjacency.nnz > n * (n - 1)
 
-    A degree then mostly measures the size of the node's community, and correcting for it would
-    merge the small ones.
+
+def balanced(graph: Graph) -> Graph:
+    """Return a dense `graph` without its nodes' scales, such as the units of covariances.
+
+    Outlying weights are damped, or a few of them would decide.
     """
-    return has_enemies(graph) and 2 * graph.adjacency.nnz > graph.n * (graph.n - 1)
+    adjacency = graph.adjacency.copy()
+    _equalise_rows(adjacency)
+    adjacency.data = np.arcsinh(adjacency.data / (_OUTLYING * np.median(np.abs(adjacency.data))))
+    # The outliers had a say in the first scales.
+    _equalise_rows(adjacency)
+    return Graph(graph.nodes, adjacency)
+
+
+def _equalise_rows(matrix: sparse.csr_array) -> None:
+    """Scale rows and columns alike, in place, until each row's entries have a mean square of 1."""
+    entries = np.diff(matrix.indptr)
+    squares, factors = matrix.power(2), np.ones(len(entries))
+    for _ in range(_BALANCING_SWEEPS):
+        sums = squares @ factors
+        factors = np.sqrt(np.divide(factors * entries, sums, out=factors, where=sums > 0))
+    factors = np.sqrt(factors)
+    matrix.data *= np.repeat(factors, entries) * factors[matrix.indices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +95,7 @@ class Layers:
     def of(cls, graph: Graph, workers: Workers) -> "Layers":
         """Split `graph` by sign."""
         hostile = Graph(graph.nodes, -graph.adjacency).positive
-        uniform = is_dense(graph)
-        return cls(*(Layer(layer, workers, uniform=uniform) for layer in (graph.positive, hostile)))
+        return cls(Layer(graph.positive, workers), Layer(hostile, workers))
 
     def calibration(self, labels: Ints) -> Calibration:
         """Return the parameters that are likeliest for `labels`."""
@@ -109,16 +134,17 @@ class SignedModel:
     """The model on one graph, calibrated anew on each start that is more than noise."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+        self._problem, graph = problem, problem.graph
+        self._graph = balanced(graph) if is_dense(graph) else graph
 
     @property
     def matrix(self) -> sparse.csr_array:
-        """The signed weights."""
-        return self._problem.graph.adjacency
+        """The signed weights, balanced if the graph is dense."""
+        return self._graph.adjacency
 
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
         """Fit H."""
-        problem, graph = self._problem, self._problem.graph
+        problem, graph = self._problem, self._graph
         graph = divided_components(graph, start.labels) if start.informed else graph
         layers = Layers.of(graph, problem.workers)
         calibration = layers.calibration(start.labels) if start.informed else Calibration()
