@@ -87,9 +87,9 @@ def test_blocks_of_a_correlation_matrix(sizes, given):
     assert nmi(result, truth) == pytest.approx(1)
 
 
-def market(sizes, strength=1.5, blocks=0.6, spread=0):
+def market(sizes, strength=1.5, blocks=0.6, spread=0, seed=0):
     """Return series with a factor for each block, one for all, and lognormal scales."""
-    rng, truth = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    rng, truth = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
     n = len(truth)
     series = blocks * rng.normal(size=(len(sizes), 500))[truth]
     series += rng.uniform(0, strength, (n, 1)) * rng.normal(size=500) + rng.normal(size=(n, 500))
@@ -123,7 +123,8 @@ def test_blocks_under_a_common_factor_and_unequal_scales(matrix, strength, sprea
 
 @pytest.mark.parametrize("strength", [0, 1.5])
 def test_a_common_factor_and_scales_are_no_communities(strength):
-    assert fit(np.cov(market([100], strength, blocks=0, spread=1)[0]), seed=0).k == 1
+    matrices = (np.cov(market([100], strength, 0, spread=1, seed=seed)[0]) for seed in range(10))
+    assert {fit(A, method="signed", seed=0).k for A in matrices if A.min() < 0} == {1}
 
 
 @pytest.mark.parametrize("kind", ["unequal degrees", "heavy tails"])

@@ -17,6 +17,8 @@ from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.graph.checked import Graph
 
 _SWEEPS = 8
+#: Sample correlations are not quite independent: halving mere noise can save these nats a node.
+_CHANCE = 0.1
 #: Keeps the evidence finite when the communities explain every weight.
 _LEAST_VARIANCE = 1e-4
 
@@ -40,7 +42,7 @@ class Correlations:
         if sizes.max() == len(labels):
             return 0.0
         saved = math.comb(len(labels), 2) * (self._plain - self._misfit(labels))
-        return float(saved - np.log1p(sizes * (sizes - 1) / 2).sum() / 2)
+        return float(saved - _CHANCE * len(labels) - np.log1p(sizes * (sizes - 1) / 2).sum() / 2)
 
     def _misfit(self, labels: Ints) -> float:
         """Return the nats for one weight, up to a constant."""
