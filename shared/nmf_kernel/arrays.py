@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from nmf_kernel.runtime.compiled import compiled
+
 #: A whole number in compiled code, which picks its width and sign for speed.
 Index: TypeAlias = int | np.integer[Any]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -54,13 +56,16 @@ def strongest(matrix: Matrix) -> Ints:
     """Return each row's largest column: the lowest on a tie, -1 if none is positive."""
     if isinstance(matrix, np.ndarray):
         return np.where(matrix.max(axis=1) > 0, matrix.argmax(axis=1), -1).astype(np.int32)
-    lengths = np.diff(matrix.indptr)
-    filled = np.flatnonzero(lengths)
-    labels = np.full(matrix.shape[0], -1, np.int32)
-    if len(filled):
-        firsts = matrix.indptr[filled]
-        peaks = np.maximum.reduceat(matrix.data, firsts)
-        at_peak = matrix.data == np.repeat(peaks, lengths[filled])
-        lowest = np.minimum.reduceat(np.where(at_peak, matrix.indices, matrix.shape[1]), firsts)
-        labels[filled] = np.where(peaks > 0, lowest, -1)
+    labels = np.empty(matrix.shape[0], np.int32)
+    _strongest_entries(csr_parts(matrix), labels)
     return labels
+
+
+@compiled
+def _strongest_entries(matrix: Csr, labels: Ints) -> None:
+    indptr, indices, data = matrix
+    for row in range(len(labels)):
+        labels[row], peak = -1, 0.0
+        for entry in range(indptr[row], indptr[row + 1]):
+            if data[entry] > peak or (data[entry] == peak and indices[entry] < labels[row]):
+                labels[row], peak = indices[entry], data[entry]

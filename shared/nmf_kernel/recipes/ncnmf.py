@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from nmf_kernel.method import Method, choice, parameter
 from nmf_kernel.problem import Model, Problem, Solution, Start
@@ -79,17 +78,6 @@ def _published_model(problem: Problem, jaccard: WeightedJaccard, lam: float, alp
     )
 
 
-def _plus(matrix: sparse.csr_array, weight: float, other: sparse.csr_array) -> sparse.csr_array:
-    """Add a multiple of `other`. On the same edges, SciPy would take several times the memory."""
-    if np.array_equal(matrix.indptr, other.indptr) and np.array_equal(
-        matrix.indices, other.indices
-    ):
-        values = weight * other.data
-        values += matrix.data
-        return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-    return matrix + weight * other
-
-
 class _RowModel:
     """The scale-aware objective, whose c and beta come from the start."""
 
@@ -99,9 +87,17 @@ class _RowModel:
         self.matrix, self._problem = problem.graph.adjacency, problem
         similarity, degrees = sparse_matrix(problem, jaccard), problem.graph.degrees
         self._lam = lam
+        diagonal = (alpha * degrees - lam * row_sums(similarity)) / 2
+        if problem.similarity is None:
+            # Our own similarity lies on the edges, so it can take the sum without a copy.
+            both = similarity
+            both.data *= lam / 2
+            both.data += self.matrix.data
+        else:
+            both = self.matrix + lam / 2 * similarity
         self._edge_terms = Quadratic(
-            _plus(self.matrix, lam / 2, similarity),
-            (alpha * degrees - lam * row_sums(similarity)) / 2,
+            both,
+            diagonal,
             masses=degrees[:, None],
             crowding=0.0,
             backgrounds=np.zeros(1),

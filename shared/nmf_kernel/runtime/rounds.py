@@ -37,7 +37,8 @@ class Rounds:
     def of(self, waiting: Bools) -> Iterator[Ints]:
         """Yield each round's waiting nodes, as they are when it comes, and clear their flags."""
         for nodes in self._rounds:
-            due = nodes[waiting.take(nodes)]
+            flags = waiting.take(nodes)
+            due = nodes if flags.all() else nodes[flags]
             if len(due):
                 waiting[due] = False
                 yield due

@@ -29,6 +29,8 @@ from nmf_kernel.similarity.operators import reciprocal
 EXACT_NODES = 4096
 #: The bits that the nodes of a larger graph share.
 SKETCH_BITS = 1024
+#: Beyond this many nodes the rows leave the cache, and half as many bits are one line to fetch.
+_CACHED_ROWS = 250_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,16 +93,21 @@ def on_edges(graph: Graph, hops: int, omega: float, workers: Workers) -> sparse.
     parts = csr_parts(adjacency)
     overlaps = common_weight(adjacency, None, workers)
     ball = shell = np.diff(adjacency.indptr) + 1.0
-    values = np.empty(adjacency.nnz)
-    workers.split(_first_shells, n, adjacency.nnz, parts, ball, omega, overlaps, values)
-    if hops > 1:
+    # Fresh memory is slow, so the values overwrite the overlaps if no later shell needs those.
+    values = overlaps if hops <= 2 else np.empty(adjacency.nnz)
+    if hops == 1:
+        values *= omega / (
+            ball.repeat(np.diff(adjacency.indptr)) + ball[adjacency.indices] - values
+        )
+    else:
         bits, words, size_of = _sketch(n)
         balls = closed_neighborhoods(adjacency, bits, words, workers)
     for radius in range(2, hops + 1):
         balls, counts = widened(adjacency, balls, workers)
         wider = np.maximum(size_of[counts], ball)
         sizes = np.column_stack([ball, shell, wider, wider - ball])
-        weights = float(omega ** (radius * (radius - 1))), float(omega ** (radius * radius))
+        first = float(omega) if radius == 2 else 0.0
+        weights = first, float(omega ** (radius * (radius - 1))), float(omega ** (radius * radius))
         work = adjacency.nnz * (1 + words / 16)
         workers.split(_add_shells, n, work, parts, balls, size_of, sizes, weights, overlaps, values)
         ball, shell = wider, wider - ball
@@ -111,10 +118,12 @@ def _sketch(n: int) -> tuple[Ints, int, Floats]:
     """Return each node's bit, the words in a row, and the size of a set by its number of bits."""
     if n <= EXACT_NODES:
         return np.arange(n, dtype=np.int32), -(-n // 64), np.arange(n + 1.0)
-    bits = (np.random.default_rng(0).permutation(n) % SKETCH_BITS).astype(np.int32)
-    clear = np.maximum(np.arange(SKETCH_BITS, -1, -1), 0.5) / SKETCH_BITS
-    # A bit stays clear if a set misses all of the n / SKETCH_BITS nodes that share it.
-    return bits, SKETCH_BITS // 64, n * (1 - clear ** (SKETCH_BITS / n))
+    width = SKETCH_BITS if n <= _CACHED_ROWS else SKETCH_BITS // 2
+    bits = np.arange(n, dtype=np.int32) % width
+    np.random.default_rng(0).shuffle(bits)
+    clear = np.maximum(np.arange(width, -1, -1), 0.5) / width
+    # A bit stays clear if a set misses all of the n / width nodes that share it.
+    return bits, width // 64, n * (1 - clear ** (width / n))
 
 
 def on_all_pairs(graph: Graph, hops: int, omega: float, workers: Workers) -> sparse.csr_array:
@@ -156,24 +165,6 @@ def _jaccard(shared: float, ours: float, theirs: float) -> float:
 
 
 @compiled
-def _first_shells(
-    first: int,
-    last: int,
-    _thread: int,
-    adjacency: Csr,
-    sizes: Floats,
-    omega: float,
-    overlaps: Floats,
-    values: Floats,
-) -> None:
-    indptr, indices, _ = adjacency
-    for node in range(first, last):
-        for entry in range(indptr[node], indptr[node + 1]):
-            prefetch(sizes, upcoming(indices, entry))
-            values[entry] = omega * _jaccard(overlaps[entry], sizes[node], sizes[indices[entry]])
-
-
-@compiled
 def _add_shells(
     first: int,
     last: int,
@@ -182,11 +173,14 @@ def _add_shells(
     balls: Ints,
     size_of: Floats,
     sizes: Floats,
-    weights: tuple[float, float],
+    weights: tuple[float, float, float],
     overlaps: Floats,
     values: Floats,
 ) -> None:
-    """Add the terms of the next shell, and move `overlaps` on from the inner balls to `balls`."""
+    """Add the terms of the next shell, and move `overlaps` on from the inner balls to `balls`.
+
+    The `weights` are those of the first shells, or 0 once they are counted, and of the new terms.
+    """
     indptr, indices, _ = adjacency
     for i in range(first, last):
         inner_ball_i, inner_shell_i, ball_i, shell_i = _four(sizes[i])
@@ -205,7 +199,10 @@ def _add_shells(
             across = _jaccard(inner_ball_i - inner_overlap, inner_shell_i, shell_j)
             across += _jaccard(inner_ball_j - inner_overlap, inner_shell_j, shell_i)
             outer = overlap - (inner_ball_i + inner_ball_j - inner_overlap)
-            values[entry] += weights[0] * across + weights[1] * _jaccard(outer, shell_i, shell_j)
+            total = weights[1] * across + weights[2] * _jaccard(outer, shell_i, shell_j)
+            if weights[0]:
+                total += weights[0] * _jaccard(inner_overlap, inner_ball_i, inner_ball_j)
+            values[entry] = total if weights[0] else total + values[entry]
 
 
 @inlined

@@ -139,6 +139,11 @@ def replace_row(rows: Rows, state: State, node: Index, proposals: Rows, place: i
 def commit(due: Ints, rows: Rows, state: State, proposals: Rows) -> None:
     """Give the nodes of a round their proposed rows."""
     for place in range(len(due)):
+        soon = np.intp(due[min(place + 12, len(due) - 1)])
+        prefetch(rows.columns, WIDTH * soon)
+        prefetch(rows.values, WIDTH * soon)
+        prefetch(state.degrees, soon)
+        prefetch(state.sole_values, soon)
         replace_row(rows, state, due[place], proposals, place)
 
 

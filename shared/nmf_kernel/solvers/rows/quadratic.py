@@ -105,7 +105,9 @@ def descend(
     rng: np.random.Generator,
 ) -> Trace:
     """Improve `rows` in place, and return the history of J, which never rises."""
-    trace = Trace(problem, max_iter=MAX_ITER, tol=TOL)
+    # The last steps of the objective move few labels, which only a small graph can afford.
+    tol = min(max(objective.matrix.nnz / 2e9, TOL), 100 * TOL)
+    trace = Trace(problem, max_iter=MAX_ITER, tol=tol)
     descent = _Descent(objective, rows, k, pinned, trace.tol, problem.workers, rng)
     while trace.record(descent.ledger.objective[0], descent.scale) and descent.ledger.waiting.any():
         descent.sweep()
