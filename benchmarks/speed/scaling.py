@@ -38,7 +38,8 @@ def _growth(method: str, networks: list[Network]) -> Iterator[Row]:
     last = None
     for network in networks:
         work = f"{method}, {label(network)}"
-        result = measure(ours(method=method, threads=1), network)
+        # Enough patience that the largest graph gets as many calls as the others.
+        result = measure(ours(method=method, threads=1), network, patience=30)
         graph_bytes = sum(part.nbytes for part in csr_parts(network.adjacency))
         cost = np.array([result.seconds, graph_bytes + result.peak_bytes])
         extra = {"bytes per edge": figure(cost[1] / (network.adjacency.nnz / 2))}

@@ -26,8 +26,11 @@ _NOTICED = 5
 #: The least expected weight of a membership, as a share of the node's degree.
 _LEAST_SHARE = 1e-6
 #: The rows of a thread's notes on a node's candidates: the community, the weight that a unit of
-#: theta expects, the cost of membership, theta to enter at, the best row so far, and a trial.
-_NAME, _LOAD, _COST, _ENTRY, _BEST, _TRIAL = range(6)
+#: theta expects, the cost of membership, its estimated net gain, theta to enter at, the best row
+#: so far, and a trial.
+_NAME, _LOAD, _COST, _WORTH, _ENTRY, _BEST, _TRIAL = range(7)
+#: A swap is not tried unless the newcomer's estimated gain is this share of the leaver's.
+_SWAP_SHARE = 0.6
 #: The rows of a thread's table of neighbours that follow the candidates' own.
 _WEIGHT, _RATIO = CANDIDATES, CANDIDATES + 1
 
@@ -117,7 +120,7 @@ def _list_candidates(
             break
         notes[_NAME, count], notes[_LOAD, count], notes[_COST, count] = name, load, cost
         notes[_ENTRY, count] = max(weight * (1 - 1 / odds), _LEAST_SHARE * degree) / load
-        notes[_BEST, count] = value
+        notes[_WORTH, count], notes[_BEST, count] = worth, value
         count += 1
     for index in range(seen):
         sums[met[index]] = 0
@@ -199,6 +202,8 @@ def _choose_row(
                 share = best[candidate] * notes[_LOAD, candidate]
                 if 0 < share < weakest and candidate != joining:
                     leaving, weakest = candidate, share
+            if leaving >= 0 and 0 < notes[_WORTH, joining] < _SWAP_SHARE * notes[_WORTH, leaving]:
+                continue
         size = 0
         for candidate in range(count):
             trial[candidate] = notes[_ENTRY, candidate] if candidate == joining else best[candidate]
