@@ -11,7 +11,7 @@ from nmf_kernel.generators import planted_partition
 from nmf_kernel.graph.matrix import graph_from_matrix
 from nmf_kernel.problem import Problem
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.similarity import WeightedJaccard, neighborhoods, weighted_jaccard
+from nmf_kernel.similarity import WeightedJaccard, neighbourhoods, weighted_jaccard
 from nmf_kernel.similarity.weighted_jaccard import on_edges
 
 WHEEL = nx.Graph([(3, 4), (3, 5), (3, 7), (4, 6), (4, 7), (5, 6), (5, 7), (6, 7)])
@@ -96,10 +96,10 @@ def test_shared_bits_estimate_it_closely(make, monkeypatch):
 
 
 def test_a_sample_stands_for_a_long_list_of_neighbours(monkeypatch):
-    monkeypatch.setattr(neighborhoods, "SCAN_BUDGET", 0)
+    monkeypatch.setattr(neighbourhoods, "SCAN_BUDGET", 0)
     A = np.triu(np.random.default_rng(0).random((600, 600)) < 0.6, 1)
     adjacency = graph_from_matrix(1.0 * (A + A.T)).adjacency
     closed = adjacency.toarray() + np.eye(600)
-    common = neighborhoods.common_weight(adjacency, None, Workers())
+    common = neighbourhoods.common_weight(adjacency, None, Workers())
     errors = np.abs(common / (closed @ closed)[adjacency.nonzero()] - 1)
     assert 0 < errors.mean() < 0.03

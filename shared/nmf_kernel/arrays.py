@@ -43,8 +43,27 @@ def entry_rows(matrix: sparse.csr_array) -> Ints:
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
-def one_hot(labels: Ints, k: int) -> sparse.csr_array:
-    """Return the n x k indicator of `labels`, with an empty row for the label -1."""
+def refilled(matrix: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:
+    """Return the matrix that shares the index arrays of `matrix`, with `values` as its entries."""
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def divide(numerator: Floats, denominator: Floats | float) -> Floats:
+    """Divide by a non-negative scale, which is zero only for a dead column or an empty row."""
+    return numerator / np.where(np.greater(denominator, 0), denominator, 1.0)
+
+
+def reciprocal(values: Floats) -> Floats:
+    """Return 1 / `values`, and 0 where they are not positive."""
+    return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
+
+
+def one_hot(labels: Ints, k: int | None = None) -> sparse.csr_array:
+    """Return the n x k indicator of `labels`, with an empty row for the label -1.
+
+    By default the last column is that of the highest label.
+    """
+    k = int(labels.max(initial=-1)) + 1 if k is None else k
     placed = labels >= 0
     indptr = np.zeros(len(labels) + 1, np.int32)
     np.cumsum(placed, out=indptr[1:])

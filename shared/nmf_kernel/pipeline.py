@@ -19,6 +19,7 @@ from nmf_kernel.runs import Run, best_run
 from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.start.choice import check_init
 
+#: Every dense solver holds at least this many arrays of a factor's size.
 _LEAST_FACTOR_COPIES = 8
 
 

@@ -70,7 +70,7 @@ class Start:
     @classmethod
     def from_labels(cls, labels: Ints, pinned: Ints | None = None) -> "Start":
         """Start from a partition, in which -1 marks a node without a community."""
-        return cls(one_hot(labels, int(labels.max()) + 1), pinned=pinned)
+        return cls(one_hot(labels), pinned=pinned)
 
     @property
     def k(self) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints, Matrix, entry_rows
+from nmf_kernel.arrays import Floats, Ints, Matrix, entry_rows, refilled
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.constraints import Constraints
 from nmf_kernel.problem import Solution, StopReason
@@ -217,9 +217,7 @@ class Fit:
             return np.empty(0, np.int32)
         with Workers(self.n_jobs) as workers:
             links = link_labels(self.graph, self._strengths, self.labels, workers)
-        shifted = sparse.csr_array(
-            (links + 1, adjacency.indices, adjacency.indptr), adjacency.shape
-        )
+        shifted = refilled(adjacency, links + 1)
         return np.where(tails == heads, self.labels[tails], np.ravel(shifted[tails, heads]) - 1)
 
     @cached_property

@@ -17,6 +17,7 @@ from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.choice import make_start
 from nmf_kernel.start.cores import with_cores_pinned
 
+#: Up to this share of the nodes may change their label without that being a drift.
 _DRIFT = 0.03
 
 

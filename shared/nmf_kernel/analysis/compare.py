@@ -98,9 +98,8 @@ def _plan(graph: Graph, methods: Methods, shared: dict[str, Any]) -> dict[str, d
             )
         arguments: dict[str, Any] = {**shared, "method": title, **own}
         check_rule(arguments.get("overlap"))
-        options = {
-            x: arguments[x] for x in arguments if x not in ("k", "method", "overlap", "seed")
-        }
+        named = "k", "method", "overlap", "seed"
+        options = {name: value for name, value in arguments.items() if name not in named}
         method = check_method(arguments["method"], graph, options)
         plan[title if titled else method.name] = arguments
     return plan
@@ -171,7 +170,7 @@ def _scores(
     seconds: float,
     truth: sparse.csr_array | None,
 ) -> dict[str, float]:
-    partition = one_hot(labels, int(labels.max(initial=-1)) + 1)
+    partition = one_hot(labels)
     cover = partition if cover is None else _with_singletons(cover)
     scores: dict[str, float] = {
         "communities": len(np.unique(labels[graph.linked])),

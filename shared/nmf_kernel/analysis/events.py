@@ -32,7 +32,7 @@ class Lineage:
 
     def advance(self, snapshot: int, labels: Ints) -> Ints:
         """Take each node's community, from 0 up or -1 for none, and return each community's id."""
-        new = one_hot(labels, labels.max() + 1).T.tocsr()
+        new = one_hot(labels).T.tocsr()
         links = link_communities(self._members[self._alive], new)
         ids = self._ids(new, links)
         if len(self._alive):
@@ -77,9 +77,8 @@ def _events(snapshot: int, links: sparse.coo_array, before: Ints, after: Ints) -
     def unusual(matrix: sparse.csr_array, own: Ints, others: Ints) -> list[tuple[int, list[int]]]:
         rows = np.flatnonzero(np.diff(matrix.indptr) != 1)
         linked = (matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]] for row in rows)
-        return list(
-            zip(own[rows].tolist(), (sorted(others[x].tolist()) for x in linked), strict=True)
-        )
+        partners = (sorted(others[columns].tolist()) for columns in linked)
+        return list(zip(own[rows].tolist(), partners, strict=True))
 
     events = [
         Event(snapshot, "split" if heirs else "death", (old,), tuple(heirs))

@@ -11,7 +11,7 @@ from nmf_kernel.analysis.events import link_communities
 from nmf_kernel.arrays import Floats, Ints, entry_rows, one_hot
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.start.counts import dispersions, tempered
+from nmf_kernel.start.counts import overall_dispersion, tempered
 
 #: The nats that a regrouping must gain per node. Joining two halves of one group gains ln 2.
 _MARGIN = 0.35
@@ -27,7 +27,7 @@ def undo_idle_changes(graph: Graph, old: Ints, new: Ints) -> Ints | None:
 
     if old.max() < 0:
         return None
-    members = [one_hot(labels, labels.max() + 1).T.tocsr() for labels in (old, new)]
+    members = [one_hot(labels).T.tocsr() for labels in (old, new)]
     links, width = link_communities(*members), old.max() + 1
     size = width + new.max() + 1
     joined = sparse.csr_array((links.data, (links.row, links.col + width)), (size, size))
@@ -50,7 +50,7 @@ def undo_idle_changes(graph: Graph, old: Ints, new: Ints) -> Ints | None:
 def _node_scores(graph: Graph, *partitions: Ints) -> list[Floats]:
     """Share out among the nodes the planted partition model's log-likelihood, labels included."""
     counts = tempered(graph)
-    dispersion = dispersions(counts, np.zeros(graph.n, np.int32), Workers())[0]
+    dispersion = overall_dispersion(counts, Workers())
     adjacency, degrees, volume = counts.adjacency, counts.degrees, counts.degrees.sum()
     rows, scores = entry_rows(adjacency), []
     for labels in partitions:

@@ -13,13 +13,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Bools, Floats, Ints, entry_rows
+from nmf_kernel.arrays import Bools, Floats, Ints, entry_rows, refilled
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.matrix import graph_from_matrix
 from nmf_kernel.result import Fit
 from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.start.counts import dispersions, tempered
+from nmf_kernel.start.counts import overall_dispersion, tempered
 
 #: Snapshots that would weigh less than this are left out.
 _FAINTEST = 0.1
@@ -115,7 +115,7 @@ class Smoother:
     def _counts(self) -> list[tuple[Graph, float]]:
         """Each snapshot's positive weights as counts, and the weight of one observation."""
         graphs = (tempered(graph.positive) for graph in self.graphs)
-        return [(g, dispersions(g, np.zeros(g.n, np.int32), Workers())[0]) for g in graphs]
+        return [(graph, overall_dispersion(graph, Workers())) for graph in graphs]
 
     def _cut(self, s: int, t: int, labels: Ints) -> None:
         """Cut those communities of snapshot `t` whose inner share jumps between `s` and s + 1."""
@@ -133,9 +133,7 @@ def _edge_counts(graph: Graph, labels: Ints, shared: Bools, k: int) -> Floats:
     """Weigh the edges among `shared` nodes that lie inside each community, and that leave it."""
     adjacency, labels = graph.adjacency, np.where(shared, labels, -1)
     same = labels.repeat(np.diff(adjacency.indptr)) == labels.take(adjacency.indices)
-    inner = sparse.csr_array(
-        (adjacency.data * same, adjacency.indices, adjacency.indptr), adjacency.shape
-    )
+    inner = refilled(adjacency, adjacency.data * same)
     inside, whole = (
         np.bincount(labels + 1, weights, k + 1)[1:]
         for weights in (inner @ shared, adjacency @ shared)

@@ -146,18 +146,13 @@ def _perturbed_labels(
     seed: np.random.SeedSequence,
 ) -> Ints:
     rng = np.random.default_rng(seed)
-    return placed_labels(
-        refit(thinned(graph, share, rng), k, method, int(rng.integers(2**63)), options)
-    )
-
-
-def _indicator(labels: Ints) -> sparse.csr_array:
-    return one_hot(labels, int(labels.max(initial=-1)) + 1)
+    perturbed = thinned(graph, share, rng)
+    return placed_labels(refit(perturbed, k, method, int(rng.integers(2**63)), options))
 
 
 def _overlaps(run: Ints, labels: Ints) -> tuple[sparse.coo_array, Floats]:
     """Return the nodes that each community of `run` shares with each of `labels`, and Jaccard's."""
-    common = (_indicator(run).T @ _indicator(labels)).tocoo()
+    common = (one_hot(run).T @ one_hot(labels)).tocoo()
     sizes = np.bincount(run + 1)[common.row + 1] + np.bincount(labels + 1)[common.col + 1]
     return common, common.data / (sizes - common.data)
 
@@ -172,12 +167,12 @@ def _consensus(first: Fit, runs: list[Ints], *, keep_all: bool) -> Ints:
     if first.constraints is not None:
         fixed |= first.constraints.groups >= 0
     for _ in range(_VOTING_ROUNDS if runs else 0):
-        votes, sizes = _CASTING_VOTE * _indicator(labels), np.bincount(labels + 1)[1:]
+        votes, sizes = _CASTING_VOTE * one_hot(labels), np.bincount(labels + 1)[1:]
         for run in runs:
             common, jaccard = _overlaps(run, labels)
             common.data = (jaccard >= _LEAST_LIKENESS) * common.data / sizes[common.col]
             common.eliminate_zeros()
-            votes += _indicator(run) @ common.tocsr()
+            votes += one_hot(run) @ common.tocsr()
         voted = np.where(fixed, labels, strongest(votes))
         while keep_all and len(emptied := np.setdiff1d(labels, voted)):
             voted = np.where(np.isin(labels, emptied), labels, voted)

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Matrix, entry_rows
+from nmf_kernel.arrays import Floats, Matrix, divide, entry_rows
 from nmf_kernel.attributes.scaling import moments, standardised
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.features import Features
 from nmf_kernel.runtime.memory import require_memory
+from nmf_kernel.runtime.products import Operand, cross_product, tall_product
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.solvers.dense.products import Operand, cross_product, tall_product
-from nmf_kernel.solvers.dense.terms import divide
 
 #: Attributes are reduced to this many components, and to one for every few nodes.
 MAX_RANK, _NODES_PER_RANK = 64, 6

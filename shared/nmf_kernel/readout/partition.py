@@ -19,7 +19,7 @@ def spread_labels(graph: Graph, labels: Ints) -> Ints:
     if not len(lost) or labels.max() < 0:
         return labels
     adjacency, labels = graph.positive.adjacency, labels.copy()
-    labels[lost] = strongest(adjacency[lost] @ one_hot(labels, labels.max() + 1))
+    labels[lost] = strongest(adjacency[lost] @ one_hot(labels))
     beside, further = lost[labels[lost] >= 0], labels[lost] < 0
     if len(beside) and further.any():
         from scipy.sparse.csgraph import dijkstra

@@ -101,4 +101,4 @@ class Priors:
         """The operator with a block of ones for each class of `members`."""
         numbers = np.full(len(classes), -1)
         numbers[members] = np.unique(classes[members], return_inverse=True)[1]
-        return outer_square(self.problem, diagonal(scales) @ one_hot(numbers, numbers.max() + 1))
+        return outer_square(self.problem, diagonal(scales) @ one_hot(numbers))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nmf_kernel.arrays import divide
 from nmf_kernel.method import parameter
 from nmf_kernel.problem import Model, Problem, Solution, Start
 from nmf_kernel.recipes._parts import Adapted, diagonal, loops
@@ -16,7 +17,6 @@ from nmf_kernel.solvers.dense import (
     Relevance,
     SquaredError,
 )
-from nmf_kernel.solvers.dense.terms import divide
 
 #: A column's prior counts the nodes of this many typical communities. Counting all nodes prunes
 #: real communities once there are many.

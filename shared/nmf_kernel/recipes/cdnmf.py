@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nmf_kernel.arrays import divide
 from nmf_kernel.method import CONSTRAINTS, Method
 from nmf_kernel.problem import Model, Problem, Solution, Start
 from nmf_kernel.readout.rules import degree_budget, outside_budget
 from nmf_kernel.solvers.dense import SYMMETRIC, DenseModel, SquaredError
-from nmf_kernel.solvers.dense.terms import divide
 
 
 @dataclass(frozen=True, kw_only=True)

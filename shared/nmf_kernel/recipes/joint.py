@@ -13,7 +13,7 @@ from nmf_kernel.problem import Model, Problem, Start
 from nmf_kernel.readout.attachment import attachment
 from nmf_kernel.recipes.poisson import Poisson
 from nmf_kernel.result import Fit
-from nmf_kernel.solvers.dense.products import single_threaded_blas
+from nmf_kernel.runtime.blas import single_threaded_blas
 from nmf_kernel.solvers.rows.joint import JointModel, JointSolution
 from nmf_kernel.start.attributed import attributed_start, joint_length
 from nmf_kernel.start.counts import tempered
@@ -107,8 +107,7 @@ def markers_of(fit: Fit, top: int) -> dict[int, list[Marker]]:
 def _assortativity(graph: Graph, labels: Ints) -> float:
     """Return the correlation of `labels` across edges: the most that an attribute could show."""
     adjacency, total = graph.adjacency, graph.degrees.sum()
-    inside = (
-        adjacency.data[labels[entry_rows(adjacency)] == labels[adjacency.indices]].sum() / total
-    )
+    same = labels[entry_rows(adjacency)] == labels[adjacency.indices]
+    inside = adjacency.data[same].sum() / total
     by_chance = np.square(np.bincount(labels + 1, graph.degrees) / total).sum()
     return float((inside - by_chance) / max(1 - by_chance, 1e-9))

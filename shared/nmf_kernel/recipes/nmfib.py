@@ -53,7 +53,7 @@ class NMFIB(Adapted):
         held = np.where(problem.graph.linked, labels + len(finished), -1)
         if finished:
             best = strongest(_weights_by_set(finished, problem.graph.n))
-            homes = np.zeros(labels.max() + 1, np.intp) - 1
+            homes = np.full(labels.max() + 1, -1, np.intp)
             homes[labels[best >= 0]] = best[best >= 0]
             held = np.where(best >= 0, best, np.where(homes[labels] >= 0, homes[labels], held))
         placed = problem.graph.linked & (labels >= 0)

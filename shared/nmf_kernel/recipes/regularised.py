@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nmf_kernel.arrays import divide
 from nmf_kernel.method import parameter
 from nmf_kernel.problem import Model, Problem
 from nmf_kernel.recipes._parts import Adapted, diagonal, mean_row_sum, outer_square, weighted_sum
@@ -21,7 +22,6 @@ from nmf_kernel.solvers.dense import (
     Shape,
     SquaredError,
 )
-from nmf_kernel.solvers.dense.terms import divide
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy import sparse
 
-from nmf_kernel.arrays import entry_rows
+from nmf_kernel.arrays import entry_rows, refilled
 from nmf_kernel.method import parameter
 from nmf_kernel.problem import Model, Problem
 from nmf_kernel.recipes._parts import Adapted, diagonal, mean_row_sum, weighted_sum
@@ -95,7 +94,7 @@ class Master1(_Augmented):
         if self.published:
             weights = np.maximum(weights - self.alpha * priors.are_linked(*ends), 0)
         weights[priors.are_apart(*ends)] = 0
-        rest = sparse.csr_array((weights, matrix.indices, matrix.indptr), shape=matrix.shape)
+        rest = refilled(matrix, weights)
         parts = (1, rest), (1, diagonal(problem.graph.linked)), self.links(priors, self.alpha)
         return DenseModel(problem, SquaredError(weighted_sum(problem, *parts), TWO_FACTOR))
 

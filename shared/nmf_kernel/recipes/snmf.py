@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import strongest
+from nmf_kernel.arrays import refilled, strongest
 from nmf_kernel.method import Method, choice
 from nmf_kernel.problem import Model, Problem, Solution, Start
 from nmf_kernel.similarity import DataMatrix, data_matrix, is_operator, operator, row_sums
@@ -61,7 +61,7 @@ def _normalised(matrix: DataMatrix) -> DataMatrix:
     for first in range(0, len(values), _BLOCK):
         values[first : first + _BLOCK] *= scales[matrix.indices[first : first + _BLOCK]]
     values *= matrix.data
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return refilled(matrix, values)
 
 
 class _RowModel:

@@ -1,1 +1,1 @@
-"""What every stage runs on: compilation, threads, memory limits and progress."""
+"""What every stage runs on: compilation, threads and their products, memory limits and progress."""

@@ -5,11 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints
+from nmf_kernel.arrays import Floats, Ints, refilled
 from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.runtime.workers import MAX_CALL_WORK, Workers
 from nmf_kernel.similarity.operators import SMALL_NODES
-from nmf_kernel.similarity.pieces import with_values
 
 #: A builder refuses to take more steps than this, which are about a minute's work.
 MAX_WORK = 1e11
@@ -33,7 +32,7 @@ def require_work(steps: float, what: str, remedy: str) -> None:
 
 def walk_counts(edges: sparse.csr_array, steps: int) -> Floats:
     """Return a bound on the edges that a search follows in step `steps`, from each node."""
-    pattern, walks = with_values(edges, np.ones(edges.nnz)), np.ones(edges.shape[0])
+    pattern, walks = refilled(edges, np.ones(edges.nnz)), np.ones(edges.shape[0])
     for _ in range(steps):
         walks = np.minimum(pattern @ walks, edges.nnz)
     return walks + 1

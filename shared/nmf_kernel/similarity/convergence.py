@@ -3,14 +3,13 @@
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints, Matrix, entry_rows
+from nmf_kernel.arrays import Floats, Ints, Matrix, entry_rows, reciprocal, refilled
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.similarity.blocks import BLOCK_ENTRIES, require_work, stack_rows, walk_counts
-from nmf_kernel.similarity.neighborhoods import common_weight
-from nmf_kernel.similarity.operators import reciprocal
+from nmf_kernel.similarity.neighbourhoods import common_weight
 from nmf_kernel.similarity.paths import nodes_on_path
-from nmf_kernel.similarity.pieces import transitions, with_values
+from nmf_kernel.similarity.pieces import transitions
 
 DAMPING = 0.85
 #: PageRank ends at this total change, which it reaches within 135 steps.
@@ -31,7 +30,7 @@ def influence(graph: Graph) -> Floats:
 def structural_convergence(graph: Graph, workers: Workers) -> Floats:
     """Return for each stored entry the Jaccard index of closed neighbourhoods, by influence."""
     adjacency, ranks = graph.adjacency, influence(graph)
-    totals = ranks + with_values(adjacency, np.ones(adjacency.nnz)) @ ranks
+    totals = ranks + refilled(adjacency, np.ones(adjacency.nnz)) @ ranks
     tails, heads = totals[entry_rows(adjacency)], totals[adjacency.indices]
     # A sampled sum may exceed what either end has.
     common = np.minimum(common_weight(adjacency, ranks, workers), np.minimum(tails, heads))
@@ -63,9 +62,9 @@ def steered_walk(graph: Graph, convergence: Floats) -> sparse.csr_array:
     A node whose edges all have convergence 0 goes by their weights alone.
     """
     adjacency = graph.adjacency
-    weights = with_values(adjacency, adjacency.data * convergence)
+    weights = refilled(adjacency, adjacency.data * convergence)
     stuck = np.repeat(weights @ np.ones(graph.n) == 0, np.diff(adjacency.indptr))
-    return transitions(with_values(adjacency, np.where(stuck, adjacency.data, weights.data)))
+    return transitions(refilled(adjacency, np.where(stuck, adjacency.data, weights.data)))
 
 
 def discounted_walks(
@@ -73,7 +72,7 @@ def discounted_walks(
 ) -> sparse.csr_array:
     """Return max(0, (R + R') / 2 + `links` - `gamma` hops), where R is the mean of P^1..P^steps."""
     n, back = walk.shape[0], walk.T.tocsr()
-    edges = with_values(walk, np.ones(walk.nnz))
+    edges = refilled(walk, np.ones(walk.nnz))
 
     def rows_of(rows: Ints) -> sparse.csr_array:
         total = links[rows]
@@ -84,7 +83,7 @@ def discounted_walks(
                 reached = reached @ step
                 total = total + reached
         hops = nodes_on_path(edges, rows, steps)
-        return (total - with_values(hops, gamma * (hops.data - 1))).maximum(0)
+        return (total - refilled(hops, gamma * (hops.data - 1))).maximum(0)
 
     walks = walk_counts(walk, steps)
     what = f"The walks of {steps} steps among {n:,} nodes"

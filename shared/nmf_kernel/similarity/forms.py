@@ -14,10 +14,10 @@ from nmf_kernel.similarity.base import Adjacency, DataMatrix, Similarity
 from nmf_kernel.similarity.blocks import CSR_ENTRY_BYTES, require_work, stack_rows
 from nmf_kernel.similarity.operators import (
     PROBES,
+    identity_columns,
     operator,
     passes_of,
     squared_row_norms,
-    unit_columns,
 )
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ def _telling_entries(matrix: "LinearOperator", problem: Problem) -> sparse.csr_a
     column_means = row_sums(matrix.T) / n
 
     def rows_of(rows: Ints) -> sparse.csr_array:
-        values = np.ascontiguousarray((matrix.T @ unit_columns(n, rows)).T)
+        values = np.ascontiguousarray((matrix.T @ identity_columns(n, rows)).T)
         excess = values - column_means
         excess -= excess.mean(axis=1, keepdims=True)
         values[np.arange(len(rows)), rows] = excess[np.arange(len(rows)), rows] = 0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, refilled
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem
 from nmf_kernel.similarity.base import SIMILARITIES, DataMatrix, Similarity
@@ -124,7 +124,7 @@ def _checked_sparse(value: Any, graph: Graph) -> sparse.csr_array:
         ) from None
     matrix = sparse.csr_array(matrix.astype(np.float64, copy=False))
     # A new array forgets flags, which a caller's edits may have made untrue.
-    matrix = sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+    matrix = refilled(matrix, matrix.data)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix

@@ -80,13 +80,8 @@ def clipped(times: Product) -> Product:
     return product
 
 
-def unit_columns(n: int, columns: Ints) -> Floats:
+def identity_columns(n: int, columns: Ints) -> Floats:
     """Return these columns of the n x n identity."""
     block = np.zeros((n, len(columns)))
     block[columns, np.arange(len(columns))] = 1
     return block
-
-
-def reciprocal(values: Floats) -> Floats:
-    """Return 1 / `values`, and 0 where they are not positive."""
-    return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, reciprocal, refilled
+from nmf_kernel.runtime.products import Operand
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.similarity.operators import Product, reciprocal
+from nmf_kernel.similarity.operators import Product
 
 
 def with_unit_mean(weights: sparse.csr_array) -> sparse.csr_array:
@@ -20,14 +21,9 @@ def with_diagonal(matrix: sparse.csr_array, diagonal: Floats | float = 1.0) -> s
     return matrix + sparse.csr_array((np.full(n, diagonal), positions[:-1], positions), (n, n))
 
 
-def with_values(matrix: sparse.csr_array, values: Floats) -> sparse.csr_array:
-    """Return the matrix that has `values` in the places of the entries of `matrix`."""
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
 def with_rows_scaled(matrix: sparse.csr_array, scales: Floats) -> sparse.csr_array:
     """Return diag(`scales`) `matrix`."""
-    return with_values(matrix, matrix.data * np.repeat(scales, np.diff(matrix.indptr)))
+    return refilled(matrix, matrix.data * np.repeat(scales, np.diff(matrix.indptr)))
 
 
 def transitions(weights: sparse.csr_array) -> sparse.csr_array:
@@ -37,13 +33,11 @@ def transitions(weights: sparse.csr_array) -> sparse.csr_array:
 
 def squared_rows(matrix: sparse.csr_array) -> Floats:
     """Return the squared length of each row."""
-    return with_values(matrix, matrix.data**2) @ np.ones(matrix.shape[1])
+    return refilled(matrix, matrix.data**2) @ np.ones(matrix.shape[1])
 
 
 def products(matrix: sparse.csr_array, workers: Workers) -> tuple[Product, Product]:
     """Return the threaded products with `matrix` and with its transpose."""
-    from nmf_kernel.solvers.dense.products import Operand
-
     operand = Operand(matrix)
     return (
         lambda block: operand.times(block, workers),

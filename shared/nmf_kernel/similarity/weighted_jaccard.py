@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts
+from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts, reciprocal, refilled
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.method import choice, parameter
 from nmf_kernel.problem import Problem
@@ -14,16 +14,15 @@ from nmf_kernel.runtime.memory import require_memory
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.similarity.base import Similarity
 from nmf_kernel.similarity.blocks import CSR_ENTRY_BYTES, require_work
-from nmf_kernel.similarity.neighborhoods import (
-    closed_neighborhoods,
+from nmf_kernel.similarity.neighbourhoods import (
+    closed_neighbourhoods,
     common_weight,
     popcount,
-    prefetch_row,
+    prefetch_table_row,
     shared_bits,
     upcoming,
     widened,
 )
-from nmf_kernel.similarity.operators import reciprocal
 
 #: Up to this many nodes each has a bit of its own, so that counts are exact.
 EXACT_NODES = 4096
@@ -96,12 +95,11 @@ def on_edges(graph: Graph, hops: int, omega: float, workers: Workers) -> sparse.
     # Fresh memory is slow, so the values overwrite the overlaps if no later shell needs those.
     values = overlaps if hops <= 2 else np.empty(adjacency.nnz)
     if hops == 1:
-        values *= omega / (
-            ball.repeat(np.diff(adjacency.indptr)) + ball[adjacency.indices] - values
-        )
+        unions = ball.repeat(np.diff(adjacency.indptr)) + ball[adjacency.indices] - values
+        values *= omega / unions
     else:
         bits, words, size_of = _sketch(n)
-        balls = closed_neighborhoods(adjacency, bits, words, workers)
+        balls = closed_neighbourhoods(adjacency, bits, words, workers)
     for radius in range(2, hops + 1):
         balls, counts = widened(adjacency, balls, workers)
         wider = np.maximum(size_of[counts], ball)
@@ -111,7 +109,7 @@ def on_edges(graph: Graph, hops: int, omega: float, workers: Workers) -> sparse.
         work = adjacency.nnz * (1 + words / 16)
         workers.split(_add_shells, n, work, parts, balls, size_of, sizes, weights, overlaps, values)
         ball, shell = wider, wider - ball
-    return sparse.csr_array((values, adjacency.indices, adjacency.indptr), shape=(n, n))
+    return refilled(adjacency, values)
 
 
 def _sketch(n: int) -> tuple[Ints, int, Floats]:
@@ -135,7 +133,8 @@ def on_all_pairs(graph: Graph, hops: int, omega: float, workers: Workers) -> spa
     require_memory(8 * words * n * (hops + 3), what, remedy)
     require_work(2 * hops * words * (adjacency.nnz + n), what, remedy)
     shells = np.empty((n, hops, words), np.int64)
-    balls = shells[:, 0] = closed_neighborhoods(adjacency, np.arange(n, dtype="i4"), words, workers)
+    bits = np.arange(n, dtype=np.int32)
+    balls = shells[:, 0] = closed_neighbourhoods(adjacency, bits, words, workers)
     sizes = np.empty((n, hops))
     sizes[:, 0] = counts = np.diff(adjacency.indptr) + 1
     for radius in range(1, 2 * hops):
@@ -187,8 +186,8 @@ def _add_shells(
         ours = balls[i]
         for entry in range(indptr[i], indptr[i + 1]):
             ahead = upcoming(indices, entry)
-            prefetch_row(balls, ahead)
-            prefetch_row(sizes, ahead)
+            prefetch_table_row(balls, ahead)
+            prefetch_table_row(sizes, ahead)
             j = indices[entry]
             inner_ball_j, inner_shell_j, ball_j, shell_j = _four(sizes[j])
             theirs, union = balls[j], 0

@@ -48,18 +48,16 @@ class BatchedModel:
         if not batches.any():
             return self._whole.solve(start, rng)
         solved: list[tuple[Ints, Solution]] = []
-        for rows in np.split(
-            np.argsort(batches, kind="stable"), np.bincount(batches).cumsum()[:-1]
-        ):
+        order = np.argsort(batches, kind="stable")
+        for rows in np.split(order, np.bincount(batches).cumsum()[:-1]):
             block = membership[rows]
             columns, pinned = np.unique(block.indices), None
             if start.pinned is not None:
                 held = start.pinned[rows]
                 pinned = np.where(held >= 0, np.searchsorted(columns, held), -1).astype(np.int32)
             model = self._method.model(replace(self._problem, graph=graph.restrict(rows)))
-            solved.append(
-                (rows, model.solve(Start(block[:, columns], start.informed, pinned), rng))
-            )
+            solution = model.solve(Start(block[:, columns], start.informed, pinned), rng)
+            solved.append((rows, solution))
         return joined(graph.n, solved)
 
 

@@ -10,15 +10,15 @@ from functools import partial
 from operator import itemgetter
 
 import numpy as np
-from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints, entry_rows, strongest
+from nmf_kernel.arrays import Floats, Ints, divide, entry_rows, refilled, strongest
 from nmf_kernel.attributes.embedding import MAX_RANK, Embedded
 from nmf_kernel.graph.checked import Graph
-from nmf_kernel.problem import Problem, Start
+from nmf_kernel.problem import Start
 from nmf_kernel.readout.partition import file_components
-from nmf_kernel.solvers.dense.products import Operand, single_threaded_blas
-from nmf_kernel.solvers.dense.terms import divide
+from nmf_kernel.runtime.blas import single_threaded_blas
+from nmf_kernel.runtime.products import Operand
+from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.solvers.rows.joint import JointModel, JointRows
 from nmf_kernel.start.constrained import pinned_to_constraints
 from nmf_kernel.start.groups import renumbered
@@ -50,7 +50,7 @@ def attributed_start(model: JointModel, rng: np.random.Generator) -> Start:
     """Return the candidate with the shortest description after a few sweeps of the model."""
     problem, features, graph = model.problem, model.features, model.graph
     with single_threaded_blas():
-        alike = replace(problem, graph=_weighted_by_likeness(graph, features, problem))
+        alike = replace(problem, graph=_weighted_by_likeness(graph, features, problem.workers))
         if problem.resolution != 1:
             return multilevel_start(alike, rng)
         starts = [multilevel_start(replace(side, features=None), rng) for side in (problem, alike)]
@@ -75,7 +75,7 @@ def _tried(model: JointModel, start: Start, rng: np.random.Generator) -> Ints:
     return labels
 
 
-def _weighted_by_likeness(graph: Graph, features: Embedded, problem: Problem) -> Graph:
+def _weighted_by_likeness(graph: Graph, features: Embedded, workers: Workers) -> Graph:
     """Scale each edge by the chance that its ends share a community, given their attributes.
 
     In each direction, two members of one community correlate by about its relevance.
@@ -84,14 +84,13 @@ def _weighted_by_likeness(graph: Graph, features: Embedded, problem: Problem) ->
     correlation = 0.8 * features.relevance
     products = points * np.sqrt(correlation / (1 - correlation**2))
     own = products**2 @ correlation / 2
-    evidence = Operand(adjacency).sample(products, products, problem.workers)
+    evidence = Operand(adjacency).sample(products, products, workers)
     evidence -= own[entry_rows(adjacency)] + own[adjacency.indices]
     evidence -= np.log1p(-(correlation**2)).sum() / 2
     prior = np.clip(features.assortativity, 0.05, 0.95)
     chances = 1 / (1 + (1 - prior) / prior * np.exp(-evidence.clip(-4, 20)))
     weights = adjacency.data * chances / (chances @ chances / chances.sum())
-    entries = weights, adjacency.indices, adjacency.indptr
-    return Graph(graph.nodes, sparse.csr_array(entries, adjacency.shape))
+    return Graph(graph.nodes, refilled(adjacency, weights))
 
 
 def _clustered(model: JointModel, steps: int, rng: np.random.Generator) -> Start:

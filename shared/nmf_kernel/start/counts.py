@@ -1,9 +1,8 @@
 """Reading weights as counts, as a Poisson likelihood does."""
 
 import numpy as np
-from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints
+from nmf_kernel.arrays import Floats, Ints, refilled
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.compiled import compiled
 from nmf_kernel.runtime.links import Links, weight_at
@@ -28,8 +27,7 @@ def tempered(graph: Graph) -> Graph:
     adjacency = graph.adjacency
     counts = np.log1p(adjacency.data * _component_scales(graph))
     counts /= np.log(2)
-    matrix = sparse.csr_array((counts, adjacency.indices, adjacency.indptr), shape=adjacency.shape)
-    return Graph(graph.nodes, matrix)
+    return Graph(graph.nodes, refilled(adjacency, counts))
 
 
 def _component_scales(graph: Graph) -> Floats | float:
@@ -53,11 +51,9 @@ def dispersions(graph: Graph, parts: Ints, workers: Workers) -> Floats:
     That is the weights' variance about the configuration model, over their mean. It is capped at
     its value for a sparse graph, because the model misfits large hubs.
     """
-    links, moments = (
-        Links.of_matrix(graph.adjacency, weighted=graph.weighted),
-        np.empty((graph.n, 5)),
-    )
-    arguments = links, graph.degrees, parts, np.bincount(parts) // _SAMPLED_NODES + 1, moments
+    links = Links.of_matrix(graph.adjacency, weighted=graph.weighted)
+    strides, moments = np.bincount(parts) // _SAMPLED_NODES + 1, np.empty((graph.n, 5))
+    arguments = links, graph.degrees, parts, strides, moments
     workers.split(_moments, graph.n, graph.adjacency.nnz, *arguments)
     volume, weight_squares, second, fourth, cross = by_part(moments, parts).T
     empty = volume == 0
@@ -65,6 +61,11 @@ def dispersions(graph: Graph, parts: Ints, workers: Workers) -> Floats:
     pairs = volume - second / volume
     residual = weight_squares - 2 * cross / pairs + (second**2 - fourth) / pairs**2
     return np.clip(residual, _LEAST_DISPERSION * weight_squares, weight_squares) / volume
+
+
+def overall_dispersion(graph: Graph, workers: Workers) -> float:
+    """Return `dispersions` for the whole graph as one part."""
+    return float(dispersions(graph, np.zeros(graph.n, np.int32), workers)[0])
 
 
 @compiled

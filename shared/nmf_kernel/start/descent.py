@@ -10,6 +10,7 @@ from nmf_kernel.start.search import Level, Search
 
 #: Each attempt's first resolution, as a multiple of the default.
 _VARIETY = np.array([1, 2, 0.7, 1.4])
+#: A small graph merges and moves by turns at most this often.
 _MAX_STEPS = 8
 #: A community is in doubt if its largest cluster is at most this share of it.
 _DOUBTFUL_SHARE = 0.05
@@ -17,6 +18,7 @@ _DOUBTFUL_SHARE = 0.05
 _DOUBTFUL_SIZE = 100
 #: Doubts about a smaller share of a part's volume are let pass.
 _LEAST_DOUBT = 0.05
+#: The resolution falls by this factor from one rung to the next.
 _LADDER_STEP = 2.5
 
 
@@ -83,9 +85,8 @@ def _doubtful(first: Level, found: Level, search: Search) -> Bools:
     np.maximum.at(largest, found.labels, first.groups.sums[:, SIZE].take(first.labels))
     doubtful = largest <= _DOUBTFUL_SHARE * sums[:, SIZE]
     doubtful |= ((search.lengths(found) >= 0) & (search.wholes[:, SIZE] >= _DOUBTFUL_SIZE))[parts]
-    enough = (
-        np.bincount(parts, sums[:, VOLUME] * doubtful) > _LEAST_DOUBT * search.wholes[:, VOLUME]
-    )
+    in_doubt = np.bincount(parts, sums[:, VOLUME] * doubtful)
+    enough = in_doubt > _LEAST_DOUBT * search.wholes[:, VOLUME]
     return (doubtful & enough[parts]).take(found.labels)
 
 

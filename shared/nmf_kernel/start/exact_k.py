@@ -9,14 +9,15 @@ from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem
 from nmf_kernel.runtime.compiled import compiled
 from nmf_kernel.start.descent import ladder
+from nmf_kernel.start.gains import OVERHEAD, worth
 from nmf_kernel.start.groups import ANCHORS, VOLUME, Groups, merged, renumbered
-from nmf_kernel.start.moves import OVERHEAD, worth
 from nmf_kernel.start.search import Level, Search
 
 #: The partner of a group that gives up its community.
 _NOWHERE = -1
 #: A community with less than this share of the mean volume is a scrap, such as a tiny component.
 _SCRAP = 0.05
+#: Edges count this many times over when k is more than the evidence supports.
 _BEYOND_EVIDENCE = 2
 #: Groups with less than this share of their partner's volume may join it many at a time.
 _LIGHT = 0.1

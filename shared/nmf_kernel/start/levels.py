@@ -57,9 +57,9 @@ def densities(sums: Floats) -> tuple[float, float]:
     expected = edges * (sums[:, VOLUME] @ sums[:, VOLUME] - squares) / (volume**2 - squares)
     # Half an average edge on either side keeps a clean cut, or none, finite.
     prior = min(0.5, 0.01 * edges)
-    return (inside + prior) / (expected + prior), (edges - inside + prior) / (
-        edges - expected + prior
-    )
+    inner = (inside + prior) / (expected + prior)
+    outer = (edges - inside + prior) / (edges - expected + prior)
+    return inner, outer
 
 
 def implied_resolutions(groups: Groups) -> Floats:
@@ -114,12 +114,8 @@ def _describe(
             tallies[part, 0] -= saturation(inside, own_pairs)
             tallies[part, 4] += own_pairs
     for part in range(len(lengths)):
-        length, inside, expected, k = (
-            tallies[part, 0],
-            tallies[part, 1],
-            tallies[part, 2],
-            tallies[part, 3],
-        )
+        length, k = tallies[part, 0], tallies[part, 3]
+        inside, expected = tallies[part, 1], tallies[part, 2]
         n, edges = wholes[part, SIZE], wholes[part, VOLUME] / 2
         if k == 1:
             lengths[part] = 0

@@ -9,7 +9,6 @@ The *exact* gain is the fall in description length, in which each community has 
 It is worked out for the few communities that the linear gain puts ahead.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,16 +18,12 @@ from nmf_kernel.runtime.compiled import choose, compiled, inlined, prefetch
 from nmf_kernel.runtime.links import CACHED_NODES, prefetch_neighbours, prefetch_row, weight_at
 from nmf_kernel.runtime.rounds import Rounds
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.start.groups import ANCHORS, INSIDE, SIZE, SQUARES, VOLUME, Groups
-from nmf_kernel.start.levels import saturation
+from nmf_kernel.start.gains import PRECISION, PRICE, worth
+from nmf_kernel.start.groups import ANCHORS, INSIDE, VOLUME, Groups
 
-#: The columns of a part's terms: the linear gain's price; then, all 0 if that gain is to decide,
-#: the background's weight per squared volume, observations per weight, and a community's cost.
-#: On a binary graph there follow the share q of pairs between communities that are linked, and
-#: ln(1 - q).
-PRICE, RATE, PRECISION, OVERHEAD, DENSITY, SLOPE = range(6)
 #: A sweep over fewer links than this is quicker on one thread than in rounds.
 _ROUND_WORK = 400_000
+#: While this share of the groups move in a sweep, the next one visits them all.
 _BUSY_SHARE = 0.25
 #: A community gets its exact gain if its linear gain is this share of the best.
 _SHORTLIST = 0.3
@@ -99,38 +94,6 @@ def move_groups(
         if moves * min(moves / max(before, 1), 1) <= settled:
             break
     return total
-
-
-@compiled
-def worth(
-    sums: Floats,
-    label: Index,
-    more: Floats,
-    group: Index,
-    sign: Index,
-    weight: float,
-    terms: Floats,
-) -> float:
-    """Return the nats that a community saves once a group, tied to it by `weight`, joins or leaves.
-
-    `sign` is 1 for joining, -1 for leaving and 0 for the community as it is.
-    """
-    size = sums[label, SIZE] + sign * more[group, SIZE]
-    if size <= 1:
-        # With nearly a community a node, one more shortens the description: a trap, not a gain.
-        return -size * max(terms[OVERHEAD], 0)
-    volume = sums[label, VOLUME] + sign * more[group, VOLUME]
-    inside = sums[label, INSIDE] + sign * (more[group, INSIDE] + weight)
-    squares = sums[label, SQUARES] + sign * more[group, SQUARES]
-    expected = terms[RATE] * (volume * volume - squares)
-    saved = math.lgamma(size + 1) - terms[OVERHEAD]
-    if inside > expected > 0:
-        saved += terms[PRECISION] * (inside * math.log(inside / expected) - inside + expected)
-        pairs = size * (size - 1) / 2
-        if 0 < terms[DENSITY] * pairs < inside:
-            saved += saturation(inside, pairs) - (pairs - inside) * terms[SLOPE]
-            saved -= terms[DENSITY] * pairs
-    return saved
 
 
 @inlined
@@ -284,17 +247,13 @@ def _commit(
             prefetch(state.volumes, state.labels[due[place + 8]])
             prefetch(state.members, state.labels[due[place + 8]])
         group, target = due[place], proposals[0][place]
-        own, own_weight, weight = (
-            state.labels[group],
-            proposals[1][place, 0],
-            proposals[1][place, 1],
-        )
+        own = state.labels[group]
+        own_weight, weight = proposals[1][place, 0], proposals[1][place, 1]
         if target == own:
             continue
         # A group that it cannot link with may have moved there in the same round.
-        for entry in range(
-            links.starts[group], links.ends[group] if guarded else links.starts[group]
-        ):
+        end = links.ends[group] if guarded else links.starts[group]
+        for entry in range(links.starts[group], end):
             if weight_at(links, entry) < 0 and state.labels[links.others[entry]] == target:
                 weight = -np.inf
         if (

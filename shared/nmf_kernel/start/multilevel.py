@@ -55,15 +55,13 @@ def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator) -> Ints:
     lengths[unstructured] = 0
     whole = unstructured[level.groups.parts]
     communities = search.best(level.labels, lengths)
-    labels = np.where(whole, level.groups.n + level.groups.parts, np.arange(len(whole)))[
-        communities
-    ]
+    names = np.where(whole, level.groups.n + level.groups.parts, np.arange(len(whole)))
+    labels = names[communities]
 
     # One density between all communities misfits a graph of loosely tied regions, and merges each
     # region whole. So a region is searched again, as it would be without those few ties.
-    loose = (2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME]) & (
-        sums[:, SIZE] >= _LEAST_NESTED
-    )
+    loose = 2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME]
+    loose &= sums[:, SIZE] >= _LEAST_NESTED
     loose &= ~whole & (sums[:, SIZE] < search.wholes[level.groups.parts, SIZE])
     if problem.constraints is not None:
         loose[communities[problem.constraints.groups >= 0]] = False
@@ -71,9 +69,8 @@ def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator) -> Ints:
     if problem.features is None and again.any():
         rows = np.flatnonzero(again)
         regions = _inside(problem.graph, labels, again).restrict(rows)
-        nested = _shortest(
-            replace(problem, graph=regions, constraints=None), regions.components, rng
-        )
+        apart = replace(problem, graph=regions, constraints=None)
+        nested = _shortest(apart, regions.components, rng)
         labels[rows] = np.where(regions.linked, labels.max() + 1 + nested, -1)
         labels = spread_labels(problem.graph, labels)
     return labels

@@ -8,6 +8,7 @@ import numpy as np
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.problem import Problem
 from nmf_kernel.start.counts import dispersions
+from nmf_kernel.start.gains import DENSITY, OVERHEAD, PRECISION, PRICE, RATE, SLOPE
 from nmf_kernel.start.groups import (
     ANCHORS,
     INSIDE,
@@ -21,13 +22,14 @@ from nmf_kernel.start.groups import (
     singletons,
 )
 from nmf_kernel.start.levels import description_lengths, part_sums
-from nmf_kernel.start.moves import DENSITY, OVERHEAD, PRECISION, PRICE, RATE, SLOPE, move_groups
+from nmf_kernel.start.moves import move_groups
 
 #: Small graphs are searched several times over, until this many links have been.
 _ATTEMPT_ENTRIES = 120_000
 _MAX_ATTEMPTS = 12
 #: Degrees are nearly equal if their variance is at most this share of their squared mean.
 _EVEN_DEGREES = 0.2
+#: Up to this many links a search is thorough: the nodes move again after every merge.
 _THOROUGH_ENTRIES = 100_000
 _MAX_SWEEPS, _BRIEF_SWEEPS = 24, 4
 
@@ -86,7 +88,6 @@ class Search:
         self.dispersion, self.conflicted = np.tile(dispersion, count), np.tile(conflicted, count)
         self._binary = np.tile(binary, count)
         self.attempts = np.arange(count).repeat(len(dispersion))
-        #: Whether the graph is small enough to move its nodes again after every merge.
         self.thorough = base.entries <= _THOROUGH_ENTRIES
         #: The share of groups that may still be moving when a step ends.
         self.slack = min(self.base.entries * 2e-8, 0.03)
@@ -125,9 +126,8 @@ class Search:
         self.base, self.wholes = base, part_sums(base)
         self._volumes = np.where(self.wholes[:, VOLUME] > 0, self.wholes[:, VOLUME], 1)
         # Pairs of a node with itself are left out, or a complete graph would attract everywhere.
-        self._unit_prices = 1 / (self._volumes - self.wholes[:, SQUARES] / self._volumes).clip(
-            1e-200
-        )
+        reachable = self._volumes - self.wholes[:, SQUARES] / self._volumes
+        self._unit_prices = 1 / reachable.clip(1e-200)
 
     def singletons(self) -> Level:
         """Return the level at which each group is a community."""
@@ -153,9 +153,8 @@ class Search:
         if not self._move(groups, unions, groups, resolution, **how):
             return level
         unions, k = renumbered(unions)
-        return Level(
-            unions.take(level.labels), merged(groups, unions, k, self.workers, self._faint)
-        )
+        communities = merged(groups, unions, k, self.workers, self._faint)
+        return Level(unions.take(level.labels), communities)
 
     def coarsen(self, level: Level, resolution: float | Floats | None = None) -> Level:
         """Merge communities until their number stops falling."""

@@ -260,7 +260,7 @@ def _between_groups(objective: Quadratic, labels: Ints) -> Quadratic:
     """Return the objective, up to a constant, for moving whole groups."""
     if np.array_equal(labels, np.arange(len(labels))):
         return objective
-    members = one_hot(labels, _count(labels))
+    members = one_hot(labels)
     groups = members.T.tocsr()
     matrix, masses = groups @ objective.matrix @ members, groups @ objective.masses
     return replace(objective, matrix=matrix, diagonal=np.zeros(len(masses)), masses=masses)

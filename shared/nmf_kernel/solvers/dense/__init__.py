@@ -19,7 +19,6 @@ from nmf_kernel.solvers.dense.penalties import (
     RowSums,
     Sparsity,
 )
-from nmf_kernel.solvers.dense.products import Operand
 from nmf_kernel.solvers.dense.shapes import SYMMETRIC, THREE_FACTOR, TWO_FACTOR, Shape
 from nmf_kernel.solvers.dense.terms import Slope, Term
 
@@ -41,7 +40,6 @@ __all__ = [
     "LinkedDivergence",
     "MaskedError",
     "Modularity",
-    "Operand",
     "Orthogonality",
     "Projection",
     "Relevance",

@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 
 from nmf_kernel.arrays import Floats, Ints
+from nmf_kernel.runtime.products import inner
 from nmf_kernel.solvers.dense.factors import Factors
 from nmf_kernel.solvers.dense.feasible import Box, Feasible, row_curvature
-from nmf_kernel.solvers.dense.products import inner
 from nmf_kernel.solvers.dense.terms import Slope, Term
 from nmf_kernel.solvers.stopping import Trace
 

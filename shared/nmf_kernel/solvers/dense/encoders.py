@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, divide
+from nmf_kernel.runtime.products import inner
 from nmf_kernel.solvers.dense.factors import Factors
 from nmf_kernel.solvers.dense.losses import SquaredError
-from nmf_kernel.solvers.dense.products import inner
 from nmf_kernel.solvers.dense.shapes import SYMMETRIC, TWO_FACTOR
-from nmf_kernel.solvers.dense.terms import Slope, Term, divide, unit_columns
+from nmf_kernel.solvers.dense.terms import Slope, Term, unit_columns
 
 if TYPE_CHECKING:
     from nmf_kernel.similarity import DataMatrix

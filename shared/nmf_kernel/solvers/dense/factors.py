@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nmf_kernel.arrays import Floats
+from nmf_kernel.runtime.products import Operand, cross_product, tall_product
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.solvers.dense.products import Operand, cross_product, tall_product
 
 Value = TypeVar("Value")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, divide
 from nmf_kernel.runtime.compiled import compiled, vectorised
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.solvers.dense.terms import Slope, divide
+from nmf_kernel.solvers.dense.terms import Slope
 
 #: A row's coordinate descent ends after this many passes, or when one moves it by this share of
 #: what the first did: a rough solution suffices, as the other factors are about to change.

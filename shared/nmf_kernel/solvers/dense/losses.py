@@ -1,19 +1,16 @@
 """How far a model Y is from a data matrix X, without forming Y."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from nmf_kernel.arrays import Floats
+from nmf_kernel.runtime.products import Operand, Pattern, Refilled, inner
+from nmf_kernel.similarity import DataMatrix, squared_norm
 from nmf_kernel.solvers.dense.factors import Factors
-from nmf_kernel.solvers.dense.products import Operand, Pattern, Refilled, inner
 from nmf_kernel.solvers.dense.shapes import SYMMETRIC, Shape
 from nmf_kernel.solvers.dense.terms import Slope, Term
-
-if TYPE_CHECKING:
-    from nmf_kernel.similarity import DataMatrix
 
 
 class Loss(Term):
@@ -35,9 +32,7 @@ class SquaredError(Loss):
     For a large operator the constant ``||X||^2`` is an estimate.
     """
 
-    def __init__(self, matrix: "DataMatrix", shape: Shape, weight: float = 1.0) -> None:
-        from nmf_kernel.similarity import squared_norm  # Its operators use our products.
-
+    def __init__(self, matrix: DataMatrix, shape: Shape, weight: float = 1.0) -> None:
         super().__init__(Operand(matrix), shape)
         self.weight, self.constant = weight, squared_norm(matrix)
 

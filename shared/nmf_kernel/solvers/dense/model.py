@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, divide
 from nmf_kernel.problem import Model, Problem, Solution, Start
+from nmf_kernel.runtime.blas import single_threaded_blas
 from nmf_kernel.runtime.memory import require_memory
+from nmf_kernel.runtime.products import Operand
 from nmf_kernel.solvers.dense.descent import FLOOR, Descent
 from nmf_kernel.solvers.dense.factors import Factors
 from nmf_kernel.solvers.dense.feasible import Feasible, SimplexRows
-from nmf_kernel.solvers.dense.products import Operand, single_threaded_blas
-from nmf_kernel.solvers.dense.terms import Term, divide
+from nmf_kernel.solvers.dense.terms import Term
 from nmf_kernel.solvers.stopping import Trace
 
 if TYPE_CHECKING:

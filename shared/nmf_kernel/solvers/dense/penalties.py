@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, divide
+from nmf_kernel.runtime.products import Operand, column_inner, inner
 from nmf_kernel.solvers.dense.factors import Factors
-from nmf_kernel.solvers.dense.products import Operand, column_inner, inner
-from nmf_kernel.solvers.dense.terms import Slope, Term, divide
+from nmf_kernel.solvers.dense.terms import Slope, Term
 
 if TYPE_CHECKING:
     from nmf_kernel.similarity import DataMatrix

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, divide
+from nmf_kernel.runtime.products import Operand, inner
 from nmf_kernel.solvers.dense.factors import Factors
-from nmf_kernel.solvers.dense.products import Operand, inner
-from nmf_kernel.solvers.dense.terms import divide
 
 #: The share of a starting S that lies off its diagonal. From more, fits find hubs and periphery.
 _CORE_SPILL = 0.05

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats
+from nmf_kernel.arrays import Floats, divide
 from nmf_kernel.solvers.dense.factors import Factors
 
 
@@ -81,8 +81,3 @@ class Term(ABC):
 def unit_columns(factor: Floats) -> Floats:
     """Scale each column that is not zero to unit length."""
     return divide(factor, np.linalg.norm(factor, axis=0))
-
-
-def divide(numerator: Floats, denominator: Floats | float) -> Floats:
-    """Divide by a non-negative scale, which is zero only for a dead column or an empty row."""
-    return numerator / np.where(np.greater(denominator, 0), denominator, 1.0)

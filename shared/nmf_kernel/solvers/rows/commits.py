@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Floats, Ints
+from nmf_kernel.arrays import Bools, Floats, Index, Ints
 from nmf_kernel.runtime.compiled import inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
-from nmf_kernel.solvers.rows.gram import Gram, Index, add_entry, entry_of, prefetch_pair
+from nmf_kernel.solvers.rows.gram import Gram, add_entry, entry_of, prefetch_pair
 from nmf_kernel.solvers.rows.proposals import (
     Proposals,
     Terms,

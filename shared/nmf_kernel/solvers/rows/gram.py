@@ -1,18 +1,16 @@
 """A sparse Gram matrix and column sums, which stand in for the pairs of nodes without an edge.
 
-Two columns meet only if some row holds both, so there are O(n) entries whatever k is.
+Two columns meet only if some row holds both, so there are O(n) entries whatever k is. Callers
+widen a column to `np.intp`, so that each helper is compiled for one type only.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats, Ints
+from nmf_kernel.arrays import Floats, Index, Ints
 from nmf_kernel.runtime.compiled import compiled, inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
-
-#: Callers widen an index to `np.intp`, so that a helper is compiled for one type only.
-Index: TypeAlias = int | np.intp
 
 #: Slots for each pair that a table may hold; fuller tables are slow to probe.
 _SLOTS_PER_PAIR = 1.5

@@ -25,22 +25,23 @@ from nmf_kernel.attributes.prototypes import Prototypes
 from nmf_kernel.graph.features import Features
 from nmf_kernel.problem import Problem, Solution, Start
 from nmf_kernel.readout.strengths import with_values
+from nmf_kernel.runtime.blas import single_threaded_blas
 from nmf_kernel.runtime.links import Links
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.solvers.dense.products import single_threaded_blas
 from nmf_kernel.solvers.rows.factor import Rows, start_rows, to_csr
 from nmf_kernel.solvers.rows.joint_steps import WIDTH, Terms, measure, sweep
 from nmf_kernel.solvers.stopping import Trace
-from nmf_kernel.start.counts import dispersions, tempered
+from nmf_kernel.start.counts import overall_dispersion, tempered
 
-_FIRSW_BACKGROUND = 0.3
+_FIRST_BACKGROUND = 0.3
 #: What a further membership costs for a unit of degree. Else every stray edge would buy one.
 _SPARSITY = 0.3
 #: Sweeps in which the balance is still refitted: from a partition, and from noise.
 _SETTLING_SWEEPS, _EXPLORING_SWEEPS = 3, 12
-_AW_REST = 0.01
+#: The shares rest once a sweep moves less than this for each node.
+_AT_REST = 0.01
 #: Finding each node's nearest prototype costs n k r, so a large fit does it only now and then.
-_NEARESW_PAIRS = 5_000_000
+_NEAREST_PAIRS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,7 +57,7 @@ class JointModel:
     def __init__(self, problem: Problem, features: Embedded, balance: float) -> None:
         self.problem, self.features, self.balance = problem, features, balance
         self.graph = graph = tempered(problem.graph)
-        self.dispersion = float(dispersions(graph, np.zeros(graph.n, np.int32), problem.workers)[0])
+        self.dispersion = overall_dispersion(graph, problem.workers)
         degrees = graph.degrees[graph.linked]
         self.volume, self.degree_logs = float(degrees.sum()), (degrees * np.log(degrees)).sum()
         #: The sum of d_i d_j over pairs.
@@ -112,8 +113,8 @@ class JointRows:
         self.weights = model.features.relevance
         self.rows = self._first_rows(start)
         self._tally()
-        self.densities = (1 - _FIRSW_BACKGROUND) / np.maximum(self.volumes, graph.degrees.mean())
-        self.rate = _FIRSW_BACKGROUND / model.volume
+        self.densities = (1 - _FIRST_BACKGROUND) / np.maximum(self.volumes, graph.degrees.mean())
+        self.rate = _FIRST_BACKGROUND / model.volume
         for _ in range(2 if start.informed else 0):
             self._refit_densities()
         self._nearest: Ints = np.empty(0, np.int32)
@@ -128,7 +129,7 @@ class JointRows:
             self.model.problem.progress.step("balancing")
             self.weights = self.model.balance * self.balance().weights
             self.iterate()
-            if abs(self.shares - before).sum() < _AW_REST * self.graph.n:
+            if abs(self.shares - before).sum() < _AT_REST * self.graph.n:
                 break
 
     def balance(self) -> Balance:
@@ -145,7 +146,7 @@ class JointRows:
     def iterate(self) -> None:
         """Lower the objective in the rows, and then in everything else."""
         model, graph = self.model, self.graph
-        if self._sweeps % (1 + graph.n * self.k // _NEARESW_PAIRS) == 0:
+        if self._sweeps % (1 + graph.n * self.k // _NEAREST_PAIRS) == 0:
             self._nearest = self.prototypes.nearest(self.points, self.weights)
         self._sweeps += 1
         costs = *self.prototypes.costs(self.weights), self._naming()[1]
@@ -191,7 +192,7 @@ class JointRows:
         if lost.any():
             prototypes = Prototypes.fit(self.points, to_csr(rows, self.k))
             parts = np.unique(self.graph.components[lost], return_inverse=True)[1]
-            means = Prototypes.fit(self.points[lost], one_hot(parts, parts.max() + 1)).centres
+            means = Prototypes.fit(self.points[lost], one_hot(parts)).centres
             rows.columns[lost, 0] = prototypes.nearest(means, self.weights)[parts]
             rows.values[lost, 0] = 1
         return rows

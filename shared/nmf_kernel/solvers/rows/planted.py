@@ -17,7 +17,7 @@ import numpy as np
 from nmf_kernel.arrays import Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.start.counts import dispersions
+from nmf_kernel.start.counts import overall_dispersion
 from nmf_kernel.start.groups import Groups, merged, renumbered, singletons
 from nmf_kernel.start.levels import densities
 
@@ -87,7 +87,7 @@ class Layer:
         """How much weight makes one observation: the pairs' variance over their mean."""
         if not self.volume:
             return 1.0
-        return float(dispersions(self.graph, self.nodes.parts, self._workers)[0])
+        return overall_dispersion(self.graph, self._workers)
 
     def grouped(self, labels: Ints) -> Groups:
         """Return the graph of the communities, among which -1 is one."""

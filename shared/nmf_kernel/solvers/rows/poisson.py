@@ -24,7 +24,9 @@ from nmf_kernel.solvers.rows.poisson_rows import FIRST_BACKGROUND, Counts, Poiss
 from nmf_kernel.solvers.rows.poisson_state import WIDTH
 from nmf_kernel.solvers.stopping import Trace
 
+#: The sweeps from noise in which memberships cost nothing.
 _FREE_SWEEPS = 30
+#: Up to this dispersion, the weights count as all much the same.
 _EVEN_DISPERSION = 0.3
 #: In nats. A tiny graph's objective may be near 0, and a fraction of a nat decides nothing.
 _LEAST_SCALE = 1000.0
@@ -34,11 +36,8 @@ class PoissonModel:
     """Symmetric KL factorisation with a degree-corrected background; s is the `sparsity`."""
 
     def __init__(self, problem: Problem, sparsity: float) -> None:
-        self.problem, self.sparsity, self.counts = (
-            problem,
-            sparsity,
-            Counts(problem.graph, problem.workers),
-        )
+        self.problem, self.sparsity = problem, sparsity
+        self.counts = Counts(problem.graph, problem.workers)
 
     @property
     def matrix(self) -> sparse.csr_array:

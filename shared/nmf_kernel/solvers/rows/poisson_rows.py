@@ -10,7 +10,7 @@ from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.solvers.rows.factor import Rows, empty_rows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, commit, measure, tally
 from nmf_kernel.solvers.rows.poisson_steps import Constants, make_scratch, visit
-from nmf_kernel.start.counts import dispersions, tempered
+from nmf_kernel.start.counts import overall_dispersion, tempered
 from nmf_kernel.start.groups import by_part
 
 #: A sweep over fewer entries than this is quicker on one thread than in rounds.
@@ -26,7 +26,7 @@ class Counts:
     def __init__(self, graph: Graph, workers: Workers) -> None:
         self.components = graph.components
         self.graph = graph = tempered(graph)
-        self.dispersion = float(dispersions(graph, np.zeros(graph.n, np.int32), workers)[0])
+        self.dispersion = overall_dispersion(graph, workers)
         degrees = graph.degrees
         volumes, squares = by_part(np.column_stack([degrees, degrees**2]), self.components).T
         self.volumes = np.maximum(volumes, _TINY)
@@ -133,10 +133,8 @@ class PoissonRows:
 
     def sweep(self, surcharge: float = 0.0, slack: float = 0.1, *, equal: bool = False) -> None:
         """Visit each waiting row once. With `equal`, a node's communities have equal shares."""
-        state, n = (
-            self.state._replace(scales=self.scales) if equal else self.state,
-            len(self._order),
-        )
+        state = self.state._replace(scales=self.scales) if equal else self.state
+        n = len(self._order)
         constants = Constants(self.counts.dispersion, float(surcharge), slack)
         shared = self.links, self.rows, state, constants, self._scratch, self._proposals
         degree = self.entries / n

@@ -105,10 +105,8 @@ def _list_candidates(
             break
         total = state.totals[name]
         load = degree * max(total - degree * value, 1e-6 * total)
-        weight, odds = (
-            sums[name],
-            sums[name] / (state.rates[component] * degree * state.volumes[name]),
-        )
+        weight = sums[name]
+        odds = weight / (state.rates[component] * degree * state.volumes[name])
         naming = state.log_memberships[component] - state.log_sizes[name]
         cost = naming * constants.dispersion + constants.surcharge * degree
         worth = _gain(weight, odds) - cost

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Csr, Floats, Ints
+from nmf_kernel.arrays import Bools, Csr, Floats, Index, Ints
 from nmf_kernel.runtime.compiled import inlined, prefetch
 from nmf_kernel.solvers.rows.factor import Rows
-from nmf_kernel.solvers.rows.gram import Gram, Index, entry_of, prefetch_pair
+from nmf_kernel.solvers.rows.gram import Gram, entry_of, prefetch_pair
 from nmf_kernel.solvers.rows.row_step import improve_row, shorten_row
 
 #: How many columns may enter a row at one visit.
@@ -75,7 +75,7 @@ def empty_scratch(threads: int, k: int, width: int) -> Scratch:
 
 
 @inlined
-def prefetch_row(node: Index, rows: Rows) -> None:
+def prefetch_factor_row(node: Index, rows: Rows) -> None:
     """Fetch the node's row."""
     prefetch(rows.columns, node * rows.columns.shape[1])
     prefetch(rows.values, node * rows.columns.shape[1])
@@ -86,7 +86,7 @@ def prefetch_node(node: Index, terms: Terms, rows: Rows) -> None:
     """Fetch the node's row and its own terms."""
     prefetch(terms.masses, node * terms.masses.shape[1])
     prefetch(terms.diagonal, node)
-    prefetch_row(node, rows)
+    prefetch_factor_row(node, rows)
 
 
 @inlined
@@ -102,7 +102,7 @@ def prefetch_ahead(nodes: Ints, item: int, last: int, terms: Terms, rows: Rows) 
         node = np.intp(nodes[item + 1])
         prefetch_node(node, terms, rows)
         for entry in range(indptr[node], min(indptr[node + 1], indptr[node] + _FETCHED_EDGES)):
-            prefetch_row(np.intp(indices[entry]), rows)
+            prefetch_factor_row(np.intp(indices[entry]), rows)
 
 
 @inlined

@@ -31,7 +31,7 @@ from nmf_kernel.solvers.rows.proposals import (
     empty_proposals,
     empty_scratch,
     prefetch_ahead,
-    prefetch_row,
+    prefetch_factor_row,
     propose,
 )
 from nmf_kernel.solvers.stopping import Trace
@@ -285,7 +285,7 @@ def _products_below(
         total = 0.0
         for entry in range(indptr[node], indptr[node + 1]):
             other, ahead = indices[entry], indices[min(entry + 32, len(indices) - 1)]
-            prefetch_row(np.intp(min(ahead, node)), rows)
+            prefetch_factor_row(np.intp(min(ahead, node)), rows)
             for a in range(columns.shape[1] if other < node else 0):
                 if columns[node, a] < 0:
                     break

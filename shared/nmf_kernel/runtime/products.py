@@ -1,15 +1,13 @@
 """Products with tall factors, on the fit's own threads and independent of their number."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts
+from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts, refilled
 from nmf_kernel.runtime.compiled import vectorised
 from nmf_kernel.runtime.workers import Workers
 
@@ -78,8 +76,7 @@ class Refilled(Operand):
     """The stored entries of a CSR `pattern`, with other values."""
 
     def __init__(self, pattern: "Pattern", values: Floats, *, symmetric: bool) -> None:
-        matrix = pattern.matrix
-        super().__init__(sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape))
+        super().__init__(refilled(pattern.matrix, values))
         self._pattern, self._symmetric = pattern, symmetric
 
     @cached_property
@@ -140,39 +137,6 @@ def column_inner(left: Floats, right: Floats) -> Floats:
 
 def _blocks(first: int, last: int) -> Iterator[slice]:
     return (slice(block * _BLOCK_ROWS, (block + 1) * _BLOCK_ROWS) for block in range(first, last))
-
-
-class _BlasLimit:
-    """Keeps BLAS to one thread while any fit runs; its idle threads would spin against ours."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._limiter: Any = None
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._holders:
-                self._limiter = _thread_pools().limit(limits=1, user_api="blas")
-            self._holders += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._limiter.restore_original_limits()
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-single_threaded_blas = _BlasLimit()
 
 
 @vectorised

@@ -43,7 +43,7 @@ def upcoming(indices: Ints, entry: int) -> int:
 
 
 @inlined
-def prefetch_row(table: Ints | Floats, row: int) -> None:
+def prefetch_table_row(table: Ints | Floats, row: int) -> None:
     """Ask for the first lines of a row of a two-dimensional table of 8-byte items."""
     for word in range(0, min(table.shape[1], 24), 8):
         prefetch(table, row * table.shape[1] + word)
@@ -56,7 +56,7 @@ def _aligned_zeros(n: int, words: int) -> Ints:
     return flat[skipped : skipped + n * words].reshape(n, words)
 
 
-def closed_neighborhoods(
+def closed_neighbourhoods(
     adjacency: sparse.csr_array, bits: Ints, words: int, workers: Workers
 ) -> Ints:
     """Return for each node `words` words, with the `bits` of itself and its neighbours set."""
@@ -112,7 +112,7 @@ def _widen(
         for word in range(len(union)):
             union[word] = own[word]
         for entry in range(indptr[node], indptr[node + 1]):
-            prefetch_row(balls, upcoming(indices, entry))
+            prefetch_table_row(balls, upcoming(indices, entry))
             theirs = balls[indices[entry]]
             for word in range(len(union)):
                 union[word] |= theirs[word]
@@ -135,8 +135,8 @@ def _sum_common(
     marks = scratch[thread]
     for node in range(first, last):
         start, stop = indptr[node], indptr[node + 1]
-        for neighbor in indices[start:stop]:
-            marks[neighbor >> 6] |= 1 << (neighbor & 63)
+        for neighbour in indices[start:stop]:
+            marks[neighbour >> 6] |= 1 << (neighbour & 63)
         for entry in range(start, stop):
             prefetch(indptr, upcoming(indices, entry + AHEAD))
             coming = indptr[upcoming(indices, entry)]
@@ -163,8 +163,8 @@ def _sum_common(
                 before = _position(theirs, node)
             total += 2.0 if weights is None else weights[node] + weights[other]
             common[entry] = common[indptr[other] + before] = total
-        for neighbor in indices[start:stop]:
-            marks[neighbor >> 6] = 0
+        for neighbour in indices[start:stop]:
+            marks[neighbour >> 6] = 0
 
 
 @inlined
