@@ -40,7 +40,20 @@ class Fit(result.Fit):
     def annotate(self, graph: ig.Graph, prefix: str = "") -> None:
         """Write the columns of `to_pandas` on the vertices, as scalars that files can hold.
 
-        `prefix` goes before each attribute's name.
+        Parameters
+        ----------
+        graph : igraph.Graph
+            The graph that was fitted, or a copy of it.
+        prefix : str
+            Goes before each attribute's name.
+
+        Examples
+        --------
+        >>> import igraph as ig, igraph_nmf
+        >>> g = ig.Graph.Full(3) * 2
+        >>> igraph_nmf.fit(g, seed=0).annotate(g)
+        >>> g.vs["community"]
+        [0, 0, 0, 1, 1, 1]
         """
         self._check_size(graph)
         for name, values in self.node_attributes(prefix).items():

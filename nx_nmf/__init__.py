@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nmf_kernel import methods
     from nx_nmf import metrics, plot
-    from nx_nmf.api import compare, fit, nmf_communities, stability, track
+    from nx_nmf.analysis import compare, stability, track
+    from nx_nmf.api import fit, nmf_communities
     from nx_nmf.host import Fit
     from nx_nmf.plot import draw
 
@@ -27,7 +28,16 @@ __all__ = [
 ]
 
 _SUBMODULES = ("metrics", "plot")
-_HOMES = {"Fit": "nx_nmf.host", "draw": "nx_nmf.plot", "methods": "nmf_kernel"}
+_HOMES = {
+    "Fit": "nx_nmf.host",
+    "compare": "nx_nmf.analysis",
+    "draw": "nx_nmf.plot",
+    "fit": "nx_nmf.api",
+    "methods": "nmf_kernel",
+    "nmf_communities": "nx_nmf.api",
+    "stability": "nx_nmf.analysis",
+    "track": "nx_nmf.analysis",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -35,7 +45,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
-    globals()[name] = getattr(importlib.import_module(_HOMES.get(name, "nx_nmf.api")), name)
+    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
     return globals()[name]
 
 

@@ -17,7 +17,20 @@ class Fit(result.Fit):
     def annotate(self, G: nx.Graph, prefix: str = "") -> None:
         """Write the columns of `to_pandas` on the nodes of `G`, as scalars that files can hold.
 
-        `prefix` goes before each attribute's name.
+        Parameters
+        ----------
+        G : NetworkX graph
+            The graph that was fitted, or a copy of it.
+        prefix : str
+            Goes before each attribute's name.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_nmf
+        >>> G = nx.ring_of_cliques(2, 5)
+        >>> nx_nmf.fit(G, seed=0).annotate(G)
+        >>> G.nodes[9]["community"]
+        1
         """
         for name, values in self.node_attributes(prefix).items():
             nx.set_node_attributes(G, dict(zip(self.nodes, values, strict=True)), name)

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack, overload
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from nmf_kernel.arrays import Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.matrix import graph_from_matrix
 from nmf_kernel.method import Method, check_number
-from nmf_kernel.options import check_method, check_problem, check_workers
+from nmf_kernel.options import Options, check_method, check_problem, check_workers
 from nmf_kernel.problem import Problem, Solution, Start, StopReason
 from nmf_kernel.result import Fit
 from nmf_kernel.runs import Run, best_run
@@ -27,6 +27,18 @@ class ConvergenceWarning(UserWarning):
     """A solver used up its iterations."""
 
 
+# The first overload spells out the shared options; the second admits a named method's own.
+@overload
+def fit(
+    A: Any,
+    k: int | None = None,
+    *,
+    method: str = "auto",
+    seed: int | None = None,
+    **options: Unpack[Options],
+) -> Fit: ...
+@overload
+def fit(A: Any, k: int | None = None, *, method: str, **options: Any) -> Fit: ...
 def fit(
     A: Any, k: int | None = None, *, method: str = "auto", seed: int | None = None, **options: Any
 ) -> Fit:

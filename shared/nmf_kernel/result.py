@@ -116,6 +116,15 @@ class Fit:
         rule : {"expected_edges", "likelihood", "threshold", "links"} or float, optional
             The method's own by default. A float in (0, 1) keeps the memberships that reach
             that share of the node's strongest.
+
+        Examples
+        --------
+        >>> import numpy as np, nmf_kernel
+        >>> bow_tie = np.zeros((9, 9))
+        >>> bow_tie[:5, :5] = bow_tie[4:, 4:] = 1
+        >>> fit = nmf_kernel.fit(bow_tie, 2, method="isnmf", seed=0)
+        >>> sorted(map(sorted, fit.cover(0.5)))
+        [[0, 1, 2, 3, 4], [4, 5, 6, 7, 8]]
         """
         return self._as_cover(cover_groups(self.cover_matrix(rule)))
 
@@ -123,6 +132,11 @@ class Fit:
         """Return the cover as a boolean matrix of nodes by communities, numbered as in `labels`.
 
         The row of a node that the model declares an outlier is empty.
+
+        Parameters
+        ----------
+        rule : str or float, optional
+            As in `cover`.
         """
         outliers = np.zeros(self.graph.n, bool)
         if self.solution.outliers is not None:
@@ -177,6 +191,14 @@ class Fit:
 
         Its columns are `community`, `strength` (the node's share in that community),
         `communities` (a tuple of all that the cover gives it), `role` and `bridge_score`.
+
+        Examples
+        --------
+        >>> import numpy as np, nmf_kernel
+        >>> two_cliques = np.kron(np.eye(2), np.ones((3, 3)))
+        >>> table = nmf_kernel.fit(two_cliques, seed=0).to_pandas()
+        >>> table.loc[5, ["communities", "role"]].tolist()
+        [(1,), 'member']
         """
         import pandas as pd
 

@@ -175,6 +175,7 @@ def _signed_pairs(
 
 
 def edge_count(n: int, name: str, degree: float) -> int:
+    """Return the edges of `n` nodes of mean `degree`, once that argument, `name`, is checked."""
     check_number(name, degree, 0, n - 1)
     edges = round(n * degree / 2)
     require_memory(_BYTES_PER_EDGE * (edges + n), f"A graph of {edges:,} edges", "Ask for fewer.")

@@ -36,6 +36,16 @@ def ami(
     """Return scikit-learn's adjusted mutual information of two partitions.
 
     Its time grows with the number of nodes times the number of communities.
+
+    Parameters
+    ----------
+    found, truth, nodes
+        As in `nmi`.
+
+    Examples
+    --------
+    >>> ami([0, 0, 1, 1], [{2, 3}, {0, 1}])
+    1.0
     """
     from sklearn.metrics import adjusted_mutual_info_score
 
@@ -45,7 +55,18 @@ def ami(
 def ari(
     found: Communities, truth: Communities, *, nodes: Iterable[Hashable] | None = None
 ) -> float:
-    """Return scikit-learn's adjusted Rand index of two partitions."""
+    """Return scikit-learn's adjusted Rand index of two partitions.
+
+    Parameters
+    ----------
+    found, truth, nodes
+        As in `nmi`.
+
+    Examples
+    --------
+    >>> ari([0, 0, 1, 1], [0, 1, 0, 1]) < 0
+    True
+    """
     from sklearn.metrics import adjusted_rand_score
 
     return float(adjusted_rand_score(*_labels(found, truth, nodes)))
@@ -55,6 +76,11 @@ def matched_accuracy(
     found: Communities, truth: Communities, *, nodes: Iterable[Hashable] | None = None
 ) -> float:
     """Return the share of nodes that the best one-to-one matching of two partitions gets right.
+
+    Parameters
+    ----------
+    found, truth, nodes
+        As in `nmi`.
 
     Examples
     --------
@@ -69,6 +95,11 @@ def best_match_f1(
     found: Communities, truth: Communities, *, nodes: Iterable[Hashable] | None = None
 ) -> float:
     """Return the mean F1 of a community with its best match, averaged over both directions.
+
+    Parameters
+    ----------
+    found, truth, nodes
+        As in `nmi`.
 
     Examples
     --------
@@ -87,6 +118,11 @@ def overlapping_nmi(
     found: Communities, truth: Communities, *, nodes: Iterable[Hashable] | None = None
 ) -> float:
     """Return the NMI of two covers by McDaid, Greene and Hurley (2011), over the larger entropy.
+
+    Parameters
+    ----------
+    found, truth, nodes
+        As in `nmi`.
 
     Examples
     --------

@@ -19,6 +19,11 @@ def pairwise_f(
 ) -> float:
     """Return the F1 score of the pairs of nodes that share a community, in partitions or covers.
 
+    Parameters
+    ----------
+    found, truth, nodes
+        As in `nmi`.
+
     Examples
     --------
     >>> pairwise_f([0, 0, 0, 1], [0, 0, 1, 1])
@@ -36,6 +41,11 @@ def omega(
 
     It is the share of pairs that have as many communities in common in one cover as in the
     other, corrected for chance.
+
+    Parameters
+    ----------
+    found, truth, nodes
+        As in `nmi`.
 
     Examples
     --------

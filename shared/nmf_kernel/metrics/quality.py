@@ -20,7 +20,8 @@ def modularity(graph: Any, communities: Communities, *, resolution: float = 1) -
 
     Parameters
     ----------
-    graph : adjacency matrix
+    graph : graph or adjacency matrix
+        What the `fit` of the same package takes.
     communities : node sets, mapping, sequence of labels or Fit
     resolution : float
         The weight of the expected edges.
@@ -39,6 +40,17 @@ def overlapping_modularity(graph: Any, communities: Communities) -> float:
     """Return the modularity EQ of a cover (Shen, Cheng, Cai and Hu, 2009).
 
     A node in t communities counts 1/t in each, so a partition gets its modularity.
+
+    Parameters
+    ----------
+    graph, communities
+        As in `modularity`, but the communities may overlap.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> overlapping_modularity(np.kron(np.eye(2), np.ones((3, 3))), [{0, 1, 2}, {3, 4, 5}])
+    0.5
     """
     checked = _unsigned(graph, "overlapping_modularity")
     return _modularity(checked.directed_adjacency, row_shares(on_graph(checked, communities)))
@@ -48,6 +60,18 @@ def signed_modularity(graph: Any, communities: Communities) -> float:
     """Return (m+ Q+ - m- Q-) / (m+ + m-) for a partition (Gomez, Jensen and Arenas, 2009).
 
     m and Q are the weight and the modularity of the positive and of the negative edges.
+
+    Parameters
+    ----------
+    graph, communities
+        As in `modularity`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> camps = np.kron([[1, -1], [-1, 1]], np.ones((2, 2)))
+    >>> signed_modularity(camps, [{0, 1}, {2, 3}])
+    0.5
     """
     checked = _checked(graph)
     members, arcs = _partition(checked, communities), checked.directed_adjacency
@@ -60,7 +84,12 @@ def signed_modularity(graph: Any, communities: Communities) -> float:
 def frustration(graph: Any, communities: Communities, *, normalized: bool = False) -> float:
     """Return the weight of negative edges inside communities and of positive ones between them.
 
-    With `normalized`, it is a share of the whole absolute weight.
+    Parameters
+    ----------
+    graph, communities
+        As in `modularity`.
+    normalized : bool
+        Whether to return it as a share of the whole absolute weight.
 
     Examples
     --------
@@ -82,6 +111,18 @@ def average_conductance(graph: Any, communities: Communities) -> float:
 
     Direction is ignored. A community with no edge, or with all of them, has no conductance and
     is passed over, so that isolated nodes do not improve the score.
+
+    Parameters
+    ----------
+    graph, communities
+        As in `modularity`, but the communities may overlap.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> path = np.eye(4, k=1) + np.eye(4, k=-1)
+    >>> round(average_conductance(path, [{0, 1}, {2, 3}]), 3)
+    0.333
     """
     checked = _unsigned(graph, "average_conductance")
     members = on_graph(checked, communities)

@@ -9,7 +9,13 @@ from nmf_kernel.solvers.rows.poisson import PoissonModel
 
 @dataclass(frozen=True, kw_only=True)
 class Poisson(Method):
-    """Symmetric KL factorisation with a background that absorbs edges between communities."""
+    """Symmetric KL factorisation with a background that absorbs edges between communities.
+
+    Parameters
+    ----------
+    sparsity : float, default 0.15
+        What each further membership costs a node, for a unit of its degree.
+    """
 
     name = "poisson"
     source = "ours, after Ball, Karrer and Newman (2011)"
