@@ -49,11 +49,8 @@ def report(G: nx.Graph, picture: Path) -> None:
     fit = nx_nmf.fit(G, seed=0)
     methods = ["signed"] if fit.method == "signed" else METHODS
     print(f"{len(G)} nodes, {G.number_of_edges()} edges\n")
-    print(
-        nx_nmf.compare(G, methods, seed=0).to_string(
-            float_format="{:.3f}".format, index_names=False
-        )
-    )
+    table = nx_nmf.compare(G, methods, seed=0)
+    print(table.to_string(float_format="{:.3f}".format, index_names=False))
 
     print("\nOverlapping nodes, the strongest bridges first")
     for method in methods:

@@ -71,6 +71,16 @@ def one_hot(labels: Ints, k: int | None = None) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(columns)), columns, indptr), shape=(len(labels), k))
 
 
+def ranks_by_size(sizes: Ints) -> Ints:
+    """Return each item's rank, 0 being the largest; the earlier one wins a tie."""
+    return np.argsort(np.argsort(-sizes, kind="stable"))
+
+
+def places_in_runs(ordered: Ints) -> Ints:
+    """Return each item's place among its equals, in an array that is sorted."""
+    return np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
+
+
 def strongest(matrix: Matrix) -> Ints:
     """Return each row's largest column: the lowest on a tie, -1 if none is positive."""
     if isinstance(matrix, np.ndarray):

@@ -8,7 +8,7 @@ from typing import Any, Unpack, overload
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Ints
+from nmf_kernel.arrays import Ints, ranks_by_size
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.matrix import graph_from_matrix
 from nmf_kernel.method import Method, check_number
@@ -157,7 +157,7 @@ def _label_isolated(labels: Ints, k: int, problem: Problem) -> Ints:
         groups = problem.constraints.groups[alone]
         keys = np.where(groups >= 0, groups, len(labels) + numbers)
         _, keys, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        numbers = np.argsort(np.argsort(-sizes, kind="stable"))[keys]
+        numbers = ranks_by_size(sizes)[keys]
     labels[alone] = k + numbers
     return labels
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
 
-from nmf_kernel.arrays import Floats, Ints, entry_rows, one_hot
+from nmf_kernel.arrays import Floats, Ints, entry_rows, one_hot, places_in_runs
 from nmf_kernel.attributes.scaling import standardised
 from nmf_kernel.graph.features import Features
 
@@ -47,7 +47,7 @@ def find_markers(features: Features, labels: Ints, k: int, top: int) -> list[lis
 
     clear = np.flatnonzero(np.abs(scores) > np.sqrt(2 * np.log(len(kept) / _FALSE_ALARMS)))
     clear = clear[np.lexsort((attributes[clear], -np.abs(scores[clear]), communities[clear]))]
-    ranks = np.arange(len(clear)) - np.searchsorted(communities[clear], communities[clear])
+    ranks = places_in_runs(communities[clear])
     for at in clear[ranks < top]:
         figures = float(inside[at]), float(outside[at]), float(scores[at])
         markers[communities[at]].append(Marker(features.names[kept[attributes[at]]], *figures))

@@ -49,9 +49,8 @@ def node_texts(host: HostGraph, labels: Any, groups: Ints, overlapping: Bools) -
         return dict(enumerate(map(str, names))) if labels else {}
     if hasattr(labels, "items"):
         given = dict(labels.items())
-        return dict(
-            zip(rows_of(graph, given, "labels").tolist(), map(str, given.values()), strict=True)
-        )
+        rows = rows_of(graph, given, "labels").tolist()
+        return dict(zip(rows, map(str, given.values()), strict=True))
     if not isinstance(labels, Iterable):
         raise TypeError(
             "labels must be True, False, some nodes, a mapping from node to text or the name of "

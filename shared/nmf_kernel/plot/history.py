@@ -174,9 +174,8 @@ def _lanes(tracking: "Tracking", most: int) -> tuple[Floats, Floats, Ints]:
     sizes = np.array([np.bincount(lane_of[ids], minlength=lanes) for ids in held], float)
     moves = np.zeros((max(len(held) - 1, 0), lanes, lanes))
     table = tracking.flows().query("source >= 0 and target >= 0")
-    steps, sources, targets, nodes = (
-        table[["snapshot", "source", "target", "nodes"]].to_numpy(int).T
-    )
+    columns = ["snapshot", "source", "target", "nodes"]
+    steps, sources, targets, nodes = table[columns].to_numpy(int).T
     np.add.at(moves, (steps - 1, lane_of[sources], lane_of[targets]), nodes)
 
     # Averaging places over the large flows draws each family of merges and splits together.

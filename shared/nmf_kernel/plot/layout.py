@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
-from nmf_kernel.arrays import Floats, Ints, one_hot
+from nmf_kernel.arrays import Floats, Ints, one_hot, places_in_runs
 from nmf_kernel.readout.strengths import row_shares
 
 #: Up to this many nodes, the rings give way to the shape of the edges, at quadratic cost.
@@ -55,9 +55,8 @@ def community_layout(
     outside = np.diff(edges.indptr) - inside
     outwardness = 2 * overlapping + (outside + 1) / (inside + outside + 2)
     room = scales[labels]
-    positions: Floats = home + room[:, None] * _in_rings(
-        labels, outwardness, np.arctan2(*lean.T[::-1])
-    )
+    offsets = _in_rings(labels, outwardness, np.arctan2(*lean.T[::-1]))
+    positions: Floats = home + room[:, None] * offsets
     if small:
         positions[overlapping] += 0.5 * (shares @ centres - home)[overlapping]
         positions = _lying(_relaxed(positions, edges, shares))
@@ -134,7 +133,7 @@ def _ranks(groups: Ints, values: Floats) -> Ints:
     """Return each item's place within its group, in the order of `values`."""
     order = np.lexsort((values, groups))
     ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    ranks[order] = places_in_runs(groups[order])
     return ranks
 
 
@@ -171,9 +170,8 @@ def _relaxed(positions: Floats, edges: sparse.csr_array, shares: sparse.csr_arra
     wanted[linked & strangers] *= 0.6
     np.fill_diagonal(weights, 1e-9)
     # Nodes on one spot would have no direction in which to part.
-    positions = np.add(
-        positions, _around(np.full(len(wanted), 0.05), np.arange(len(wanted)) * GOLDEN_ANGLE)
-    )
+    nudges = _around(np.full(len(wanted), 0.05), np.arange(len(wanted)) * GOLDEN_ANGLE)
+    positions = np.add(positions, nudges)
     for _ in range(100):
         pushes = weights * wanted / np.maximum(cdist(positions, positions), 1e-3)
         moved = (weights - pushes) @ positions + pushes.sum(axis=1)[:, None] * positions

@@ -74,9 +74,8 @@ def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
 def size_in_points(ax: Axes) -> Floats:
     """Return the width and the height of the axes, which decide how much text fits."""
     # The original position is the room that they have, before an aspect narrows it.
-    return (
-        np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) * 72 / ax.figure.dpi
-    )
+    pixels = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size)
+    return pixels * 72 / ax.figure.dpi
 
 
 def shortened(value: Any) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nmf_kernel.arrays import entry_rows
+from nmf_kernel.arrays import entry_rows, places_in_runs
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Start
 
@@ -16,7 +16,7 @@ def with_cores_pinned(start: Start, graph: Graph) -> Start:
     inner_weights = adjacency.data * (labels[rows] == labels[adjacency.indices])
     shares = np.bincount(rows, inner_weights, graph.n) / np.maximum(graph.positive.degrees, 1e-300)
     order = np.lexsort((-shares, labels))
-    ranks = np.arange(graph.n) - np.searchsorted(labels[order], labels[order])
+    ranks = places_in_runs(labels[order])
     core = order[2 * ranks < np.bincount(labels + 1)[labels[order] + 1]]
     pinned = np.full(graph.n, -1, np.int32) if start.pinned is None else start.pinned.copy()
     pinned[core] = labels[core]

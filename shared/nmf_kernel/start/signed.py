@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Ints, one_hot
+from nmf_kernel.arrays import Ints, one_hot, ranks_by_size
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.solvers.rows.factor import Rows
@@ -65,7 +65,7 @@ def _batches(problem: Problem) -> list[Ints]:
         return [rows]
     parts = problem.parts
     hostile = np.bincount(parts, graph.adjacency.minimum(0) @ np.ones(graph.n)) < 0
-    ranks = np.argsort(np.argsort(-np.bincount(parts) * hostile, kind="stable"))
+    ranks = ranks_by_size(np.bincount(parts) * hostile)
     batches = np.where(hostile, np.minimum(ranks, _OWN_SEARCHES), -1)[parts[rows]]
     return [rows[batches == batch] for batch in np.unique(batches)]
 
@@ -221,7 +221,7 @@ class _Search:
 
     def _reduced(self, objective: Quadratic, labels: Ints, k: int) -> Ints:
         """Keep the `k` largest groups, and move each of the others to the one that suits it."""
-        ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable")).astype(np.int32)
+        ranks = ranks_by_size(np.bincount(labels)).astype(np.int32)
         pinned = np.where(ranks < k, ranks, -1)
         labels = self._moved(_between_groups(objective, labels), ranks % k, pinned)[labels]
         return self._moved(objective, labels)
