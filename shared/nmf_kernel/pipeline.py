@@ -152,7 +152,7 @@ def _run(
 def _label_isolated(labels: Ints, k: int, problem: Problem) -> Ints:
     """Number the isolated nodes from `k` upward; those that are must-linked share a number."""
     alone = np.flatnonzero(labels < 0)
-    numbers = np.arange(len(alone))
+    numbers: Ints = np.arange(len(alone))
     if problem.constraints is not None:
         groups = problem.constraints.groups[alone]
         keys = np.where(groups >= 0, groups, len(labels) + numbers)
