@@ -118,7 +118,8 @@ class PoissonRows:
         """After `loss`, scale each component's H to expect the weight that is left to it."""
         volumes, totals = self.counts.volumes, self.state.totals
         homes = np.zeros(len(totals) + 1, np.intp)
-        homes[self.rows.columns[:, 0]] = self.counts.components
+        if len(volumes) > 1:
+            homes[self.rows.columns] = self.counts.components[:, None]
         homes = homes[:-1]
         explained = np.maximum(volumes - 2 * self._unexplained, 1e-6 * volumes)
         expected = np.bincount(homes, totals**2, len(volumes))

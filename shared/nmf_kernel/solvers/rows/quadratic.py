@@ -230,7 +230,7 @@ class _Descent:
         richest = np.argsort(-pull, kind="stable")[:_STANDING]
         richest = richest[pull[richest] > 0]
         homes = np.zeros(self.k + 1, np.int32)
-        homes[self.rows.columns[:, 0]] = self.terms.parts
+        homes[self.rows.columns] = self.terms.parts[:, None]
         return np.column_stack([richest, homes[richest]]).astype(np.int32)
 
     def _wake_members(self) -> None:
