@@ -60,7 +60,9 @@ def _run_once(
     start = make_start(init, method, model, problem, rng)
     solution = model.solve(start, rng)
     labels = _read_labels(solution, start, problem)
-    if method.may_drift and init == "multilevel" and _drifted(labels, start.labels):
+    # Features rightly move nodes away from where their links alone would put them.
+    guarded = method.may_drift and init == "multilevel" and problem.features is None
+    if guarded and _drifted(labels, start.labels):
         held = with_cores_pinned(start, problem.graph)
         if held.pinned is not None and _drifted(labels, held.pinned):
             start, solution = held, model.solve(held, rng)
