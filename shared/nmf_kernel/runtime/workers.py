@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 #: With fewer stored entries than this to visit, waking a thread costs more than it saves.
-MIN_SHARED_WORK = 30_000
+MIN_SHARED_WORK = 100_000
 #: Ctrl-C waits for a compiled call, so one call visits about this many entries at most.
 MAX_CALL_WORK = 4_000_000
 
