@@ -12,7 +12,7 @@ from nmf_kernel.solvers.rows.poisson_rows import Counts, PoissonRows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH
 
 _MAX_SWEEPS = 12
-#: The background and the scale are refitted before this many sweeps; later ones hardly change it.
+#: The background and the scale are refitted before this many sweeps, while overlap still changes.
 _BACKGROUND_SWEEPS = 2
 #: A sweep that changes the number of further memberships by this share at most is the last.
 _SETTLED = 0.02
@@ -42,8 +42,9 @@ def likelihood_cover(
     fitted = PoissonRows(Counts(graph, workers), shares, k, free, workers, np.random.default_rng(0))
     orderings = np.log(np.arange(1, WIDTH + 1)).cumsum()
     fitted.state.count_costs[:, 1:] = -orderings
+    change = np.inf
     for sweep in range(_MAX_SWEEPS):
-        if sweep < _BACKGROUND_SWEEPS:
+        if sweep < _BACKGROUND_SWEEPS and abs(change) > _SETTLED * graph.n:
             fitted.loss()
             fitted.refit_background()
             fitted.refit_scale()
