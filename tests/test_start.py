@@ -16,7 +16,7 @@ from nmf_kernel.method import Method, all_methods
 from nmf_kernel.runtime import memory, progress
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start import exact_k, groups
-from nmf_kernel.start.levels import partition_length
+from nmf_kernel.start.levels import densities, partition_length
 
 KARATE = nx.karate_club_graph()
 LES_MISERABLES = nx.les_miserables_graph()
@@ -214,3 +214,9 @@ def test_a_bar_shows_for_a_long_fit_on_a_terminal(
     monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
     nx_nmf.fit(KARATE, progress=show, seed=0)
     assert ("steps" in capsys.readouterr().err) == shown
+
+
+def test_densities_stay_positive_when_rounding_outweighs_the_edges_between():
+    edges = 2.0**80
+    sums = np.array([[2 * edges, 5, edges**2, 0, edges * (1 + 1e-15)], [2, 2, 2, 0, 1]])
+    assert min(densities(sums)) > 0

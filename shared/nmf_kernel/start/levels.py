@@ -57,6 +57,8 @@ def densities(sums: Floats) -> tuple[float, float]:
     expected = edges * (sums[:, VOLUME] @ sums[:, VOLUME] - squares) / (volume**2 - squares)
     # Half an average edge on either side keeps a clean cut, or none, finite.
     prior = min(0.5, 0.01 * edges)
+    # Under huge weights, rounding can put either past its bounds by more than that.
+    inside, expected = np.clip([inside, expected], 0, edges)
     inner = (inside + prior) / (expected + prior)
     outer = (edges - inside + prior) / (edges - expected + prior)
     return inner, outer
