@@ -37,6 +37,12 @@ class Constraints:
     names: tuple[Hashable, ...]
     groups: Ints
 
+    def leaders(self, among: Ints) -> Ints:
+        """Return for each must-link group one of its rows `among` some constrained ones."""
+        leaders = np.zeros(self.groups.max() + 1, np.intp)
+        leaders[self.groups[among]] = among
+        return leaders
+
 
 def check_constraints(
     graph: Graph, must_link: Any = None, cannot_link: Any = None, known: Any = None

@@ -21,7 +21,7 @@ from nmf_kernel.start.groups import renumbered
 
 INITS = ("multilevel", "random", "nndsvd")
 #: With more columns than this, separate components are started apart.
-_JOINT_COLUMNS = 48
+_MOST_COLUMNS_AT_ONCE = 48
 
 
 def check_init(init: Any, problem: Problem) -> str | Start:
@@ -66,7 +66,8 @@ def make_start(
         start = reseeded(labels, start, problem, rng, insist=False)
     if isinstance(init, Start) or init == "multilevel":
         return start
-    if problem.k is None and start.k > _JOINT_COLUMNS and problem.parts[start.labels >= 0].any():
+    wide = problem.k is None and start.k > _MOST_COLUMNS_AT_ONCE
+    if wide and problem.parts[start.labels >= 0].any():
         return _from_scratch_by_part(init, start, problem, rng)
     return replace(_from_scratch(init, start.k, model.matrix, rng), pinned=start.pinned)
 

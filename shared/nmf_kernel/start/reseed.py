@@ -25,9 +25,7 @@ def reseeded(
     units = np.arange(graph.n)
     if problem.constraints is not None and first.pinned is not None:
         groups = problem.constraints.groups
-        bound = np.flatnonzero((groups >= 0) & graph.linked)
-        leaders = np.zeros(groups.max() + 1, np.intp)
-        leaders[groups[bound]] = bound
+        leaders = problem.constraints.leaders(np.flatnonzero((groups >= 0) & graph.linked))
         units = np.where((groups >= 0) & (first.pinned >= 0), leaders[groups], units)
     leading = (units == np.arange(graph.n)) & graph.linked
 

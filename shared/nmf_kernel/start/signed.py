@@ -272,9 +272,7 @@ def _nudges(problem: Problem) -> sparse.csr_array:
     if constraints is None:
         return sparse.csr_array((n, n))
     bound = np.flatnonzero(constraints.groups >= 0)
-    leaders = np.zeros(constraints.groups.max() + 1, np.intp)
-    leaders[constraints.groups[bound]] = bound
-    together = np.column_stack([bound, leaders[constraints.groups[bound]]])
+    together = np.column_stack([bound, constraints.leaders(bound)[constraints.groups[bound]]])
     pairs = np.concatenate([together, constraints.cannot])
     signs = np.repeat([1.0, -1.0], [len(together), len(constraints.cannot)])
     degrees = np.diff(problem.graph.adjacency.indptr)
