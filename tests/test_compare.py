@@ -4,6 +4,7 @@ import random
 import sys
 
 import networkx as nx
+import numpy as np
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 from routes import as_igraph
@@ -162,3 +163,13 @@ def test_a_call_that_imports_or_compiles_is_timed_again(first_call, seconds, mon
     # On this clock the first call takes 1 and the second 2.
     monkeypatch.setattr(kernel, "perf_counter", lambda: sum(calls))
     assert kernel._timed(search)[1] == seconds
+
+
+def test_a_row_does_not_depend_on_the_order_of_a_peers_answer(monkeypatch):
+    G, rng = nx.gnm_random_graph(200, 900, seed=0), np.random.default_rng(0)
+    labels = rng.integers(30, size=200)
+    answers = [{node: labels[node] for node in rng.permutation(200).tolist()} for _ in range(20)]
+    searches = {f"peer {i}": answer.copy for i, answer in enumerate(answers)}
+    monkeypatch.setattr(kernel, "_graspologic", lambda graph, seed: searches)
+    rows = networkx_table(G, truth=rng.integers(7, size=200)).loc[list(searches)]
+    assert len(rows.drop(columns="seconds").drop_duplicates()) == 1

@@ -17,7 +17,7 @@ from nmf_kernel import metrics
 from nmf_kernel.arrays import Ints, one_hot
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.host import SEED_LIMIT, HostGraph
-from nmf_kernel.metrics.inputs import on_graph
+from nmf_kernel.metrics.inputs import numbered, on_graph
 from nmf_kernel.options import check_method
 from nmf_kernel.readout.covers import check_rule
 from nmf_kernel.result import Fit
@@ -72,7 +72,8 @@ def comparison(
         by_row = Graph(range(graph.n), graph.adjacency)
         for title, search in searches.items():
             found, seconds = _timed(search)
-            labels = _with_singletons(on_graph(by_row, found)).indices
+            # graspologic lists the same answer in any order, and sums depend on theirs.
+            labels, _ = numbered(_with_singletons(on_graph(by_row, found)).indices.tolist())
             note = " (positive edges)" * graph.signed
             rows[title + note] = _scores(graph, labels, None, seconds, known)
     return pd.DataFrame(rows.values(), pd.Index(rows, name="method"))
