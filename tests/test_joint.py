@@ -120,7 +120,7 @@ def test_the_objective_is_its_formula_and_falls(k, init):
     assert nmi(found, LABELS) > 0.7
 
     graph = tempered(found.graph)
-    phi = dispersions(graph, np.zeros(N, np.int32), workers.Workers())[0]
+    phi = dispersions(graph, np.zeros(N, np.int32))[0]
     A, d, W = graph.adjacency.toarray(), graph.degrees, found.factors["W"].toarray()
     H, eps, E, B, w = (found.factors[letter] for letter in ("H", "eps", "E", "B", "w"))
     mu = (H @ H.T).toarray() + eps * np.outer(d, d) / d.sum()

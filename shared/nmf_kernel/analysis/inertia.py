@@ -10,7 +10,6 @@ from scipy import sparse
 from nmf_kernel.analysis.events import link_communities
 from nmf_kernel.arrays import Floats, Ints, entry_rows, one_hot
 from nmf_kernel.graph.checked import Graph
-from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.counts import overall_dispersion, tempered
 
 #: The nats that a regrouping must gain per node. Joining two halves of one group gains ln 2.
@@ -50,7 +49,7 @@ def undo_idle_changes(graph: Graph, old: Ints, new: Ints) -> Ints | None:
 def _node_scores(graph: Graph, *partitions: Ints) -> list[Floats]:
     """Share out among the nodes the planted partition model's log-likelihood, labels included."""
     counts = tempered(graph)
-    dispersion = overall_dispersion(counts, Workers())
+    dispersion = overall_dispersion(counts)
     adjacency, degrees, volume = counts.adjacency, counts.degrees, counts.degrees.sum()
     rows, scores = entry_rows(adjacency), []
     for labels in partitions:

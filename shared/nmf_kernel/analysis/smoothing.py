@@ -18,7 +18,6 @@ from nmf_kernel.graph.checked import Graph
 from nmf_kernel.graph.matrix import graph_from_matrix
 from nmf_kernel.result import Fit
 from nmf_kernel.runtime.memory import require_memory
-from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.counts import overall_dispersion, tempered
 
 #: Snapshots that would weigh less than this are left out.
@@ -115,7 +114,7 @@ class Smoother:
     def _counts(self) -> list[tuple[Graph, float]]:
         """Each snapshot's positive weights as counts, and the weight of one observation."""
         graphs = (tempered(graph.positive) for graph in self.graphs)
-        return [(graph, overall_dispersion(graph, Workers())) for graph in graphs]
+        return [(graph, overall_dispersion(graph)) for graph in graphs]
 
     def _cut(self, s: int, t: int, labels: Ints) -> None:
         """Cut those communities of snapshot `t` whose inner share jumps between `s` and s + 1."""

@@ -7,6 +7,7 @@ from nmf_kernel.arrays import Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Start
 from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.solvers.rows.affinity import affinities
 from nmf_kernel.solvers.rows.factor import start_rows, to_csr
 from nmf_kernel.solvers.rows.poisson_rows import Counts, PoissonRows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH
@@ -37,9 +38,11 @@ def likelihood_cover(
     held = shares.values >= _FIRST_SHARE * shares.values[:, :1]
     held &= shares.columns >= 0
     shares.columns[~held] = -1
-    shares.values[:] = held / np.maximum(held.sum(axis=1), 1)[:, None]
+    shares.values[:] = held / np.maximum(held @ np.ones(WIDTH), 1)[:, None]
     free = np.zeros(graph.n, np.bool_)
-    fitted = PoissonRows(Counts(graph, workers), shares, k, free, workers, np.random.default_rng(0))
+    counts, rng = Counts(graph), np.random.default_rng(0)
+    prices = affinities(counts.graph, labels, workers)
+    fitted = PoissonRows(counts, shares, k, free, workers, rng, prices)
     orderings = np.log(np.arange(1, WIDTH + 1)).cumsum()
     fitted.state.count_costs[:, 1:] = -orderings
     change = np.inf

@@ -13,8 +13,9 @@ class Poisson(Method):
 
     Parameters
     ----------
-    sparsity : float, default 0.15
-        What each further membership costs a node, for a unit of its degree.
+    sparsity : float, optional
+        What each further membership costs a node, for a unit of its degree. By default 0.15, and
+        more where the start's communities are tied to each other as wholes.
     """
 
     name = "poisson"
@@ -24,7 +25,7 @@ class Poisson(Method):
     may_drift = True
     cover = "likelihood"
 
-    sparsity: float = parameter(0.15)
+    sparsity: float | None = parameter(None)
 
     def model(self, problem: Problem) -> Model:
         return PoissonModel(problem, self.sparsity)

@@ -9,7 +9,7 @@ from nmf_kernel.arrays import Floats, Index, Ints, read_only
 from nmf_kernel.runtime.compiled import inlined, prefetch
 
 #: An array over more nodes than this does not stay in the cache, so neighbours are prefetched.
-CACHED_NODES = 200_000
+CACHED_NODES = 400_000
 
 
 class Links(NamedTuple):

@@ -6,13 +6,11 @@ from nmf_kernel.arrays import Floats, Ints, refilled
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.compiled import compiled
 from nmf_kernel.runtime.links import Links, weight_at
-from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.start.groups import by_part
 
 #: A complete graph has no dispersion at all; its rounding errors must not pass for evidence.
 _LEAST_DISPERSION = 1e-6
 #: In a larger part d'Ad is a small correction, and is estimated from about this many rows.
-_SAMPLED_NODES = 20_000
+_SAMPLED_NODES = 8_000
 #: Longer rows are too few and too heavy to sample.
 _HUB_ENTRIES = 200
 
@@ -45,17 +43,17 @@ def _component_scales(graph: Graph) -> Floats | float:
     return np.exp(means[entries.argmax()] - means).take(components)
 
 
-def dispersions(graph: Graph, parts: Ints, workers: Workers) -> Floats:
+def dispersions(graph: Graph, parts: Ints) -> Floats:
     """Return, for each of the unconnected `parts`, how much weight makes one observation.
 
     That is the weights' variance about the configuration model, over their mean. It is capped at
     its value for a sparse graph, because the model misfits large hubs.
     """
     links = Links.of_matrix(graph.adjacency, weighted=graph.weighted)
-    strides, moments = np.bincount(parts) // _SAMPLED_NODES + 1, np.empty((graph.n, 5))
-    arguments = links, graph.degrees, parts, strides, moments
-    workers.split(_moments, graph.n, graph.adjacency.nnz, *arguments)
-    volume, weight_squares, second, fourth, cross = by_part(moments, parts).T
+    strides = np.bincount(parts) // _SAMPLED_NODES + 1
+    moments = np.zeros((len(strides), 5))
+    _add_moments(links, graph.degrees, parts, strides, moments)
+    volume, weight_squares, second, fourth, cross = moments.T
     empty = volume == 0
     volume[empty] = weight_squares[empty] = 1
     pairs = volume - second / volume
@@ -63,33 +61,24 @@ def dispersions(graph: Graph, parts: Ints, workers: Workers) -> Floats:
     return np.clip(residual, _LEAST_DISPERSION * weight_squares, weight_squares) / volume
 
 
-def overall_dispersion(graph: Graph, workers: Workers) -> float:
+def overall_dispersion(graph: Graph) -> float:
     """Return `dispersions` for the whole graph as one part."""
-    return float(dispersions(graph, np.zeros(graph.n, np.int32), workers)[0])
+    return float(dispersions(graph, np.zeros(graph.n, np.int32))[0])
 
 
 @compiled
-def _moments(
-    first: int,
-    last: int,
-    _thread: int,
-    links: Links,
-    degrees: Floats,
-    parts: Ints,
-    strides: Ints,
-    moments: Floats,
-) -> None:
-    for node in range(first, last):
-        start, end, stride = links.starts[node], links.ends[node], strides[parts[node]]
-        if end - start > _HUB_ENTRIES:
-            stride = 1
-        squares, cross = degrees[node], 0.0
+def _add_moments(links: Links, degrees: Floats, parts: Ints, strides: Ints, sums: Floats) -> None:
+    for node in range(len(parts)):
+        start, end, part = links.starts[node], links.ends[node], parts[node]
+        stride = 1 if end - start > _HUB_ENTRIES else strides[part]
+        degree = squares = degrees[node]
         if links.step:
             squares = 0.0
             for entry in range(start, end):
                 squares += links.weights[entry] ** 2
+        cross = 0.0
         for entry in range(start, end if node % stride == 0 else start):
-            cross += stride * weight_at(links, entry) * degrees[links.others[entry]]
-        degree = degrees[node]
-        moments[node, 0], moments[node, 1], moments[node, 2] = degree, squares, degree * degree
-        moments[node, 3], moments[node, 4] = degree * degree * degree * degree, degree * cross
+            cross += weight_at(links, entry) * degrees[links.others[entry]]
+        terms = degree, squares, degree**2, degree**4, stride * degree * cross
+        for column, term in enumerate(terms):
+            sums[part, column] += term

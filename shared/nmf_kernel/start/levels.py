@@ -47,7 +47,7 @@ def partition_length(graph: Graph, labels: Ints, workers: Workers) -> float:
     """Return the description length of `graph` by `labels`, in which -1 is one more community."""
     counts, parts = tempered(graph), np.zeros(graph.n, np.int32)
     groups = merged(singletons(counts, parts), *renumbered(labels + 1), workers)
-    return description_lengths(groups, part_sums(groups), dispersions(counts, parts, workers)).sum()
+    return description_lengths(groups, part_sums(groups), dispersions(counts, parts)).sum()
 
 
 def densities(sums: Floats) -> tuple[float, float]:

@@ -67,7 +67,7 @@ class Search:
     ) -> None:
         graph, constraints = problem.graph, problem.constraints
         self.rng, self.workers, self._progress = rng, problem.workers, problem.progress
-        base, dispersion = singletons(graph, parts), dispersions(graph, parts, self.workers)
+        base, dispersion = singletons(graph, parts), dispersions(graph, parts)
         # That a pair has one edge at most is evidence, which no simple model combines with a
         # correction for degrees. Where those are nearly equal, it replaces the dispersion.
         volumes, sizes, squares = part_sums(base)[:, [VOLUME, SIZE, SQUARES]].T

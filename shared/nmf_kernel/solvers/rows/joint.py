@@ -57,7 +57,7 @@ class JointModel:
     def __init__(self, problem: Problem, features: Embedded, balance: float) -> None:
         self.problem, self.features, self.balance = problem, features, balance
         self.graph = graph = tempered(problem.graph)
-        self.dispersion = overall_dispersion(graph, problem.workers)
+        self.dispersion = overall_dispersion(graph)
         degrees = graph.degrees[graph.linked]
         self.volume, self.degree_logs = float(degrees.sum()), (degrees * np.log(degrees)).sum()
         #: The sum of d_i d_j over pairs.

@@ -87,7 +87,7 @@ class Layer:
         """How much weight makes one observation: the pairs' variance over their mean."""
         if not self.volume:
             return 1.0
-        return overall_dispersion(self.graph, self._workers)
+        return overall_dispersion(self.graph)
 
     def grouped(self, labels: Ints) -> Groups:
         """Return the graph of the communities, among which -1 is one."""

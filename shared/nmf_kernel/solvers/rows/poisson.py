@@ -10,20 +10,22 @@ costs to name them: without it every stray edge would buy a membership. The thir
 further membership explain a real part of a node's edges, which on a dense graph mere significance
 does not ensure. A holds the weights as counts, of which phi make one observation.
 
-Each component has its own eps, 2m and N, and the background joins no two of them.
+Each component has its own eps, s, 2m and N, and the background joins no two of them.
 """
 
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import entry_rows
+from nmf_kernel.arrays import Floats, entry_rows
 from nmf_kernel.problem import Problem, Solution, Start
+from nmf_kernel.solvers.rows.affinity import affinities
 from nmf_kernel.solvers.rows.factor import start_rows, to_csr
 from nmf_kernel.solvers.rows.planted import Layer
 from nmf_kernel.solvers.rows.poisson_rows import FIRST_BACKGROUND, Counts, PoissonRows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH
 from nmf_kernel.solvers.stopping import Trace
 
+_SPARSITY = 0.15
 #: The sweeps from noise in which memberships cost nothing.
 _FREE_SWEEPS = 30
 #: Up to this dispersion, the weights count as all much the same.
@@ -35,9 +37,9 @@ _LEAST_SCALE = 1000.0
 class PoissonModel:
     """Symmetric KL factorisation with a degree-corrected background; s is the `sparsity`."""
 
-    def __init__(self, problem: Problem, sparsity: float) -> None:
+    def __init__(self, problem: Problem, sparsity: float | None) -> None:
         self.problem, self.sparsity = problem, sparsity
-        self.counts = Counts(problem.graph, problem.workers)
+        self.counts = Counts(problem.graph)
 
     @property
     def matrix(self) -> sparse.csr_array:
@@ -49,8 +51,9 @@ class PoissonModel:
         counts, graph = self.counts, self.counts.graph
         pinned = np.zeros(graph.n, np.bool_) if start.pinned is None else start.pinned >= 0
         shares = start_rows(start, WIDTH)
+        prices, workers = self._prices(start), self.problem.workers
         fitted = PoissonRows(
-            counts, shares, start.k, pinned, self.problem.workers, rng, self._background(start)
+            counts, shares, start.k, pinned, workers, rng, prices, self._background(start)
         )
         # The last per cent of the objective moves few labels, which only a small graph can afford.
         trace = Trace(self.problem, max_iter=100, tol=min(max(self.matrix.nnz / 7e7, 1e-4), 3e-2))
@@ -61,15 +64,26 @@ class PoissonModel:
             if not fitted.state.waiting.any():
                 fitted.wake_all()
             fitted.refit_background()
-            fitted.sweep(self.sparsity, slack=min(10 * trace.tol**0.5, 0.1))
+            fitted.sweep(slack=min(10 * trace.tol**0.5, 0.1))
+            fitted.tally()
             value = self._objective(fitted)
             going = trace.record(value, max(abs(value), _LEAST_SCALE))
         H = to_csr(fitted.rows, start.k)
         H.data *= graph.degrees[entry_rows(H)]
         strengths = H.copy()
         strengths.data *= fitted.state.totals[H.indices]
-        factors = {"H": H, "eps": (fitted.state.rates * counts.volumes).take(counts.components)}
+        by_component = {"eps": fitted.state.rates * counts.volumes, "s": prices}
+        factors = {"H": H} | {name: x.take(counts.components) for name, x in by_component.items()}
         return Solution(factors, strengths, trace.objective, trace.stop_reason)
+
+    def _prices(self, start: Start) -> Floats:
+        """Return s for each component. By default it discounts the ties of whole communities."""
+        prices = np.full(len(self.counts.volumes), _SPARSITY)
+        if self.sparsity is not None:
+            prices[:] = self.sparsity
+        elif start.informed:
+            prices += affinities(self.counts.graph, start.labels, self.problem.workers)
+        return prices
 
     def _background(self, start: Start) -> float:
         """Return the first eps. EM soon finds it, unless the weights are all much the same."""
@@ -79,15 +93,18 @@ class PoissonModel:
         return outer if outer < 1 else FIRST_BACKGROUND
 
     def _objective(self, fitted: PoissonRows) -> float:
-        loss, state = fitted.loss() + self.sparsity * fitted.further_degrees, fitted.state
+        loss, state = fitted.loss() + fitted.surcharge, fitted.state
         naming = (fitted.memberships * state.log_memberships).sum()
         return loss / self.counts.dispersion + naming - (fitted.sizes * state.log_sizes).sum()
 
 
 def _explore(fitted: PoissonRows) -> None:
     """Let structure emerge from noise, which as it is could pay for no membership."""
-    fitted.state.log_sizes[:] = fitted.state.log_memberships[:] = 0
+    state, surcharges = fitted.state, fitted.state.surcharges.copy()
+    state.log_sizes[:] = state.log_memberships[:] = state.surcharges[:] = 0
     for _ in range(_FREE_SWEEPS):
         fitted.sweep()
         fitted.wake_all()
+    state.surcharges[:] = surcharges
+    fitted.tally()
     fitted.loss()

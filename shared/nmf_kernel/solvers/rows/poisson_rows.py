@@ -23,10 +23,10 @@ _TINY = 1e-200
 class Counts:
     """A graph's weights as counts, and their sums by component, which the likelihood needs."""
 
-    def __init__(self, graph: Graph, workers: Workers) -> None:
+    def __init__(self, graph: Graph) -> None:
         self.components = graph.components
         self.graph = graph = tempered(graph)
-        self.dispersion = overall_dispersion(graph, workers)
+        self.dispersion = overall_dispersion(graph)
         degrees = graph.degrees
         volumes, squares = by_part(np.column_stack([degrees, degrees**2]), self.components).T
         self.volumes = np.maximum(volumes, _TINY)
@@ -46,6 +46,7 @@ class PoissonRows:
         pinned: Bools,
         workers: Workers,
         rng: np.random.Generator,
+        surcharges: Floats,
         background: float = FIRST_BACKGROUND,
     ) -> None:
         graph, components = counts.graph, len(counts.volumes)
@@ -69,12 +70,13 @@ class PoissonRows:
             rates=background / counts.volumes,
             log_memberships=np.zeros(components),
             count_costs=np.zeros((components, WIDTH + 1)),
+            surcharges=surcharges.copy(),
         )
         #: The members of each community, and each component's rows of each length.
         self.sizes, self.row_lengths = np.zeros(k), np.zeros((components, WIDTH + 1))
         self.tally()
         self.scales = np.sqrt((1 - background) / np.maximum(self.state.totals, _TINY))
-        self._scale_columns(self.scales)
+        self.tally(self.scales)
         self._unexplained = background * counts.volumes / 2
 
         self._rounds = Rounds(graph.n, rng) if self.entries > _ROUND_WORK else None
@@ -88,22 +90,22 @@ class PoissonRows:
         """The number of non-zero entries in each component, at the last tally."""
         return self.row_lengths @ np.arange(WIDTH + 1.0)
 
-    def tally(self) -> None:
-        """Recount the columns and price their memberships."""
-        state = self.state
+    def tally(self, factors: Floats | None = None) -> None:
+        """Recount the columns, after scaling them by any `factors`, and price their memberships."""
+        state, factors = self.state, np.ones(len(self.sizes)) if factors is None else factors
         for array in state.totals, state.volumes, self.sizes, self.row_lengths:
             array.fill(0)
-        self._squares, self.further_degrees = tally(self.rows, state, self.sizes, self.row_lengths)
+        counts = self.sizes, self.row_lengths
+        self._squares, self.surcharge = tally(self.rows, factors, state, *counts)
         np.log(np.maximum(self.sizes, 1), out=state.log_sizes)
         np.log(np.maximum(self.memberships, 1), out=state.log_memberships)
 
     def loss(self) -> float:
-        """Return the sum of mu - A ln mu over pairs, and bring the tallies up to date."""
+        """Return the sum of mu - A ln mu over pairs, for rows that have been tallied."""
         counts, state, n = self.counts, self.state, len(self._order)
-        self.tally()
         terms = np.empty((n, 2))
         arguments = self.links, self.rows, state, terms
-        self.workers.split(measure, (n + 1) // 2, self.entries / 2, *arguments)
+        self.workers.split(measure, n, self.entries / 2, *arguments)
         logs, self._unexplained = by_part(terms, counts.components).T
         background = state.rates * counts.pairs - counts.volumes / 2 * np.log(state.rates) - logs
         expected = (np.square(state.totals).sum() - self._squares) / 2
@@ -125,18 +127,17 @@ class PoissonRows:
         expected = np.bincount(homes, totals**2, len(volumes))
         factors = np.sqrt(explained / np.where(expected > 0, expected, explained))[homes]
         self.scales = self.scales * factors
-        self._scale_columns(factors)
-        self.tally()
+        self.tally(factors)
 
     def wake_all(self) -> None:
         """Have the next sweep visit every row."""
         self.state.waiting[:] = self.counts.graph.linked
 
-    def sweep(self, surcharge: float = 0.0, slack: float = 0.1, *, equal: bool = False) -> None:
+    def sweep(self, slack: float = 0.1, *, equal: bool = False) -> None:
         """Visit each waiting row once. With `equal`, a node's communities have equal shares."""
         state = self.state._replace(scales=self.scales) if equal else self.state
         n = len(self._order)
-        constants = Constants(self.counts.dispersion, float(surcharge), slack)
+        constants = Constants(self.counts.dispersion, slack)
         shared = self.links, self.rows, state, constants, self._scratch, self._proposals
         degree = self.entries / n
         if self._rounds is None or np.count_nonzero(state.waiting) * degree <= _ROUND_WORK:
@@ -145,6 +146,3 @@ class PoissonRows:
         for due in self._rounds.of(state.waiting):
             self.workers.split(visit, len(due), len(due) * degree, due, *shared, False)
             commit(due, self.rows, state, self._proposals)
-
-    def _scale_columns(self, factors: Floats) -> None:
-        self.rows.values[:] *= factors.take(self.rows.columns)

@@ -32,8 +32,9 @@ class State(NamedTuple):
         H's column sum, its members' degrees, and ln n_c.
     scales : array by community
         Empty if shares are free. Otherwise a node with t communities has theta = scale / t.
-    rates, log_memberships, count_costs : arrays by component
-        eps / 2m, ln N, and the nats that it costs to have t memberships.
+    rates, log_memberships, count_costs, surcharges : arrays by component
+        eps / 2m, ln N, the nats that it costs to have t memberships, and the cost of a further one
+        per unit of degree.
     """
 
     degrees: Floats
@@ -50,6 +51,7 @@ class State(NamedTuple):
     rates: Floats
     log_memberships: Floats
     count_costs: Floats
+    surcharges: Floats
 
 
 @inlined
@@ -85,14 +87,13 @@ def measure(
 ) -> None:
     """Sum A ln(mu / background), and the background's share of A, over each row's lower edges.
 
-    An item is two rows from opposite ends, so that items have equal work.
+    Later rows have more of those, so item i stands for row sqrt(i n), which evens the work out.
     """
     n = len(terms)
-    for item in range(2 * first, min(2 * last, n)):
-        node = np.uint32(n - 1 - item // 2 if item % 2 else item // 2)
+    for node in range(np.uint32(math.sqrt(first * n)), np.uint32(math.sqrt(last * n))):
         if n > CACHED_NODES:
-            soon = node - 3 if item % 2 else node + 3
-            prefetch_row(links, node - 8 if item % 2 else node + 8)
+            soon = min(node + 3, n - 1)
+            prefetch_row(links, min(node + 8, n - 1))
             for entry in range(links.starts[soon], links.ends[soon]):
                 prefetch(state.sole, min(links.others[entry], node))
                 prefetch(state.sole_values, min(links.others[entry], node))
@@ -148,21 +149,25 @@ def commit(due: Ints, rows: Rows, state: State, proposals: Rows) -> None:
 
 
 @compiled
-def tally(rows: Rows, state: State, sizes: Floats, row_lengths: Floats) -> tuple[float, float]:
-    """Add up the columns, their members, and each component's rows of each length.
+def tally(
+    rows: Rows, factors: Floats, state: State, sizes: Floats, row_lengths: Floats
+) -> tuple[float, float]:
+    """Scale the columns, and add up them, their members and each component's rows of each length.
 
-    Return H's squared norm, and the sum of the degrees over all memberships but a node's first.
+    Return H's squared norm, and the surcharges on all memberships but a node's first.
     """
     squares = further = 0.0
     for node in range(len(state.degrees)):
         slot, degree = 0, state.degrees[node]
         while slot < WIDTH and rows.columns[node, slot] >= 0:
-            column, value = rows.columns[node, slot], rows.values[node, slot] * degree
+            column = rows.columns[node, slot]
+            rows.values[node, slot] *= factors[column]
+            value = rows.values[node, slot] * degree
             state.totals[column] += value
             state.volumes[column] += degree
             sizes[column] += 1
             squares += value * value
-            further += degree if slot else 0.0
+            further += degree * state.surcharges[state.components[node]] if slot else 0.0
             slot += 1
         row_lengths[state.components[node], slot] += 1
         _note_sole(rows, state, node)

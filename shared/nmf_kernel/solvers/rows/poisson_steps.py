@@ -31,16 +31,16 @@ _LEAST_SHARE = 1e-6
 _NAME, _LOAD, _COST, _WORTH, _ENTRY, _BEST, _TRIAL = range(7)
 #: A swap is not tried unless the newcomer's estimated gain is this share of the leaver's.
 _SWAP_SHARE = 0.6
-#: The rows of a thread's table of neighbours that follow the candidates' own.
-_WEIGHT, _RATIO = CANDIDATES, CANDIDATES + 1
+#: The row of a thread's table of neighbours that follows the candidates' own.
+_WEIGHT = CANDIDATES
+#: The candidate that fills up a trial of fewer than four. Its row of the table is any finite one.
+_UNUSED = _WEIGHT
 
 
 class Constants(NamedTuple):
     """What stays fixed during a sweep."""
 
     dispersion: float
-    #: The cost of a further membership, per unit of degree.
-    surcharge: float
     #: A row that changes by more than this share of its degree is visited again.
     slack: float
 
@@ -50,7 +50,7 @@ def make_scratch(threads: int, k: int, longest_row: int) -> tuple[Floats, Ints, 
     return (
         np.zeros((threads, k + 8)),
         np.empty((threads, k + 16), np.uint32),
-        np.empty((threads, CANDIDATES + 2, longest_row + 8)),
+        np.empty((threads, CANDIDATES + 1, longest_row + 8)),
         np.empty((threads, 8, CANDIDATES + 1)),
     )
 
@@ -65,30 +65,43 @@ def _gain(weight: float, odds: float) -> float:
 
 
 @inlined
-def _list_candidates(
-    node: Index,
-    links: Links,
-    rows: Rows,
-    state: State,
-    constants: Constants,
-    sums: Floats,
-    met: Ints,
-    notes: Floats,
-) -> tuple[int, int]:
-    """Note the node's communities, then those that might pay. Return how many each list has."""
-    seen = 0
+def _survey(
+    node: Index, links: Links, rows: Rows, state: State, sums: Floats, met: Ints
+) -> tuple[int, float]:
+    """Sum the node's weight to each community. Return how many it met, and what its own explains.
+
+    If it has only one, an edge which that explains is no reason to try another.
+    """
+    own, seen, explained = state.sole[node], 0, 0.0
+    background = state.rates[state.components[node]] / state.sole_values[node]
     for entry in range(links.starts[node], links.ends[node]):
-        other, slot = links.others[entry], 0
-        column = state.sole[other]
+        other, weight, slot = links.others[entry], weight_at(links, entry), 0
+        shared = value_at(rows, state, other, own)
+        explained += weight * shared / (shared + background)
+        column = choose(shared > background, own, state.sole[other])
         if column < 0:
             column, slot = rows.columns[other, 0], 1
         while column >= 0:
             met[np.uintp(seen)] = column
             seen += sums[np.uint32(column)] == 0
-            sums[np.uint32(column)] += weight_at(links, entry)
+            sums[np.uint32(column)] += weight
             column = rows.columns[other, slot] if 0 < slot < WIDTH else -1
             slot += 1
+    return seen, explained
 
+
+@inlined
+def _list_candidates(
+    node: Index,
+    rows: Rows,
+    state: State,
+    constants: Constants,
+    sums: Floats,
+    met: Ints,
+    seen: int,
+    notes: Floats,
+) -> tuple[int, int]:
+    """Note the node's communities, then those that might pay. Return how many each list has."""
     degree, held, count, hurdle = state.degrees[node], 0, 0, 0.0
     component = state.components[node]
     while count < held + _OUTSIDERS:
@@ -108,7 +121,7 @@ def _list_candidates(
         weight = sums[name]
         odds = weight / (state.rates[component] * degree * state.volumes[name])
         naming = state.log_memberships[component] - state.log_sizes[name]
-        cost = naming * constants.dispersion + constants.surcharge * degree
+        cost = naming * constants.dispersion + state.surcharges[component] * degree
         worth = _gain(weight, odds) - cost
         sums[name] = 0
         if own:
@@ -125,6 +138,13 @@ def _list_candidates(
     return held, count
 
 
+@inlined
+def _ratio(table: Floats, edge: Index, held: tuple[Index, ...], theta: tuple[float, ...]) -> float:
+    """Return an edge's mean over its background, given `theta` in the `held` candidates."""
+    first = theta[0] * table[held[0], edge] + theta[1] * table[held[1], edge]
+    return 1 + first + (theta[2] * table[held[2], edge] + theta[3] * table[held[3], edge])
+
+
 @vectorised
 def _fit_trial(
     notes: Floats, count: int, table: Floats, degree: Index, steps: int, least: float
@@ -132,39 +152,30 @@ def _fit_trial(
     """Take EM steps on the trial row's entries, and return its log-likelihood.
 
     For each of `degree` neighbours, `table` holds the candidates' theta / rate and the weight.
+    The row's four entries are spelt out, so that a step is one loop with its sums in registers.
     """
-    for step in range(steps + 1):
-        for edge in range(degree):
-            table[_RATIO, edge] = 1
-        for candidate in range(count):
-            value = notes[_TRIAL, candidate]
-            for edge in range(degree if value else 0):
-                table[_RATIO, edge] += value * table[candidate, edge]
-        for candidate in range(count if step < steps else 0):
-            value, pull = notes[_TRIAL, candidate], 0.0
-            if value:
-                for edge in range(degree):
-                    pull += table[_WEIGHT, edge] * table[candidate, edge] / table[_RATIO, edge]
-                notes[_TRIAL, candidate] = max(value * pull, least) / notes[_LOAD, candidate]
-    total, product = 0.0, 1.0
-    for edge in range(degree):
-        total, product = add_log(total, product, table[_WEIGHT, edge], table[_RATIO, edge])
+    trial, loads = notes[_TRIAL], notes[_LOAD]
+    a = b = c = d = np.uintp(_UNUSED)
     for candidate in range(count):
-        total -= notes[_TRIAL, candidate] * notes[_LOAD, candidate]
+        if trial[candidate]:
+            a, b, c, d = np.uintp(candidate), a, b, c
+    trial[_UNUSED], loads[_UNUSED] = 0, np.inf
+    for _ in range(steps):
+        theta = trial[a], trial[b], trial[c], trial[d]
+        pull_a = pull_b = pull_c = pull_d = 0.0
+        for edge in range(np.uintp(degree)):
+            share = table[_WEIGHT, edge] / _ratio(table, edge, (a, b, c, d), theta)
+            pull_a, pull_b = pull_a + share * table[a, edge], pull_b + share * table[b, edge]
+            pull_c, pull_d = pull_c + share * table[c, edge], pull_d + share * table[d, edge]
+        for entry, pull in (a, pull_a), (b, pull_b), (c, pull_c), (d, pull_d):
+            trial[entry] = max(trial[entry] * pull, least) / loads[entry]
+    total, product, theta = 0.0, 1.0, (trial[a], trial[b], trial[c], trial[d])
+    for edge in range(np.uintp(degree)):
+        ratio = _ratio(table, edge, (a, b, c, d), theta)
+        total, product = add_log(total, product, table[_WEIGHT, edge], ratio)
+    for candidate in range(count):
+        total -= trial[candidate] * loads[candidate]
     return total + math.log(product)
-
-
-@inlined
-def _refit_sole(node: Index, links: Links, rows: Rows, state: State, notes: Floats) -> None:
-    """Take the EM step of a row that has no community to weigh against its own."""
-    column, rate, pull = state.sole[node], state.rates[state.components[node]], 0.0
-    if len(state.scales):
-        notes[_BEST, 0] = state.scales[column]
-        return
-    for entry in range(links.starts[node], links.ends[node]):
-        shared = state.sole_values[node] * value_at(rows, state, links.others[entry], column)
-        pull += weight_at(links, entry) * shared / (shared + rate)
-    notes[_BEST, 0] = max(pull, _LEAST_SHARE * state.degrees[node]) / notes[_LOAD, 0]
 
 
 @inlined
@@ -183,13 +194,13 @@ def _choose_row(
     best, trial, equal = notes[_BEST], notes[_TRIAL], len(state.scales) > 0
     component = state.components[node]
     begin, end = np.intp(links.starts[node]), np.intp(links.ends[node])
+    scale = 1 / state.rates[component]
     for entry in range(begin, end):
-        table[_WEIGHT, entry - begin] = weight_at(links, entry)
-    for candidate in range(count):
-        column = np.int32(notes[_NAME, candidate])
-        for entry in range(begin, end):
-            value = value_at(rows, state, links.others[entry], column)
-            table[candidate, entry - begin] = value * (1 / state.rates[component])
+        other, edge = links.others[entry], np.uintp(entry - begin)
+        table[_WEIGHT, edge] = weight_at(links, entry)
+        for candidate in range(count):
+            column = np.int32(notes[_NAME, candidate])
+            table[candidate, edge] = scale * value_at(rows, state, other, column)
     best_score, least = -np.inf, _LEAST_SHARE * state.degrees[node]
     for attempt in range(1 + held + 2 * (count - held)):
         joining, leaving = -1, attempt - 1
@@ -221,6 +232,15 @@ def _choose_row(
             best_score = score
             for candidate in range(count):
                 best[candidate] = trial[candidate]
+
+
+@inlined
+def _wake_neighbours(node: Index, first: float, links: Links, rows: Rows, state: State) -> None:
+    """Wake them, except those that lie in the row's `first` entry alone if that holds steady."""
+    steady = rows.values[node, 0] / 2 < first < rows.values[node, 0] * 2
+    for entry in range(links.starts[node], links.ends[node]):
+        other = links.others[entry]
+        state.waiting[other] |= (not steady) | (state.sole[other] != rows.columns[node, 0])
 
 
 @compiled
@@ -256,12 +276,15 @@ def visit(
             if len(state.sole) > CACHED_NODES:
                 prefetch_neighbours(links, order[place + 1], state.sole)
                 prefetch_neighbours(links, order[place + 1], state.sole_values)
-        held, count = _list_candidates(node, links, rows, state, constants, sums, met, notes)
+        seen, explained = _survey(node, links, rows, state, sums, met)
+        held, count = _list_candidates(node, rows, state, constants, sums, met, seen, notes)
         state.contested[node] = count > 1
-        if count == held == 1:
-            _refit_sole(node, links, rows, state, notes)
-        else:
+        if count != 1 or not held:
             _choose_row(node, held, count, links, rows, state, constants, table, notes)
+        elif len(state.scales):
+            notes[_BEST, 0] = state.scales[state.sole[node]]
+        else:
+            notes[_BEST, 0] = max(explained, _LEAST_SHARE * state.degrees[node]) / notes[_LOAD, 0]
 
         out, size, change = 0 if at_once else place, 0, 0.0
         for slot in range(WIDTH):
@@ -276,10 +299,10 @@ def visit(
                 proposals.columns[out, size] = notes[_NAME, candidate]
                 proposals.values[out, size] = after
                 size += 1
-        if change > constants.slack * state.degrees[node]:
+        # The step of a row with one candidate is all but exact.
+        if count > 1 and change > constants.slack * state.degrees[node]:
             state.waiting[node] = True
         if change > _NOTICED * constants.slack * state.degrees[node]:
-            for entry in range(links.starts[node], links.ends[node]):
-                state.waiting[links.others[entry]] = True
+            _wake_neighbours(node, notes[_BEST, 0], links, rows, state)
         if at_once:
             replace_row(rows, state, node, proposals, 0)

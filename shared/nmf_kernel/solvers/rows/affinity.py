@@ -1,0 +1,50 @@
+"""How closely whole communities are tied to each other, which is no overlap of their nodes."""
+
+import numpy as np
+
+from nmf_kernel.arrays import Floats, Ints, divide, entry_rows
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.runtime.links import Links
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.groups import INSIDE, VOLUME, links_matrix, merged, renumbered, singletons
+
+#: A large component is judged by some of its communities: about this many entries' worth.
+_SAMPLED_ENTRIES, _FEWEST_SAMPLED = 100_000, 8
+
+
+def affinities(graph: Graph, labels: Ints, workers: Workers) -> Floats:
+    """Return for each component what a typical node would gain by a second membership.
+
+    The gain is in nats per unit of degree, for joining the community that the node's own is most
+    closely tied to. It is about 0 if the edges between communities fall at random.
+    """
+    components = graph.components
+    if labels.max() < 2:  # The ties between two communities are the background itself.
+        return np.zeros(components.max() + 1)
+    # With k given, a community may span components. Each piece is then one of its own.
+    if components.any():
+        labels = np.unique(components * np.int64(len(labels) + 1) + labels, return_inverse=True)[1]
+    labels, k = renumbered(labels.astype(np.int32) + 1)
+    homes = np.empty(k, np.intp)
+    homes[labels] = components
+    entries = np.bincount(components, np.diff(graph.adjacency.indptr)).astype(np.intp)
+    strides = np.minimum(entries // _SAMPLED_ENTRIES, np.bincount(homes) // _FEWEST_SAMPLED) + 1
+    sampled = np.arange(k) % strides[homes] == 0
+
+    nodes = singletons(graph, components)
+    starts, ends, *rest = nodes.links
+    nodes = nodes._replace(links=Links.of(starts, np.where(sampled[labels], ends, starts), *rest))
+    groups = merged(nodes, labels, k, workers)
+    volumes, inside = groups.sums[:, VOLUME], groups.sums[:, INSIDE]
+
+    def summed(values: Floats) -> Floats:
+        return np.bincount(homes, values * sampled)
+
+    elsewhere = np.bincount(homes, volumes)[homes] - volumes
+    rates = divide(summed(volumes - 2 * inside), summed(volumes * elsewhere))
+    ties = links_matrix(groups)
+    tails, heads, weights = entry_rows(ties), ties.indices, ties.data
+    odds = np.maximum(divide(weights, rates[homes[tails]] * volumes[tails] * volumes[heads]), 1)
+    gains = np.zeros(k)
+    np.maximum.at(gains, tails, weights * (np.log(odds) - 1 + 1 / odds))
+    return divide(summed(gains), summed(volumes))
