@@ -28,14 +28,16 @@ def means_of(fit, d):
 
 
 @pytest.mark.parametrize("A", [KARATE, LES_MISERABLES], ids=["unweighted", "weighted"])
-@pytest.mark.parametrize("sparsity", [0, 0.15])
+@pytest.mark.parametrize("sparsity", [0, 0.15, None])
 def test_objective_is_the_documented_formula_and_never_rises(A, sparsity):
     fit = nmf_kernel.fit(A, 3, sparsity=sparsity, seed=0)
     counts, d, phi = counts_of(A)
     H, mean = means_of(fit, d)
     loss = np.triu(mean - xlogy(counts, mean), 1).sum()
     sizes, further = (H > 0).sum(axis=0), (H > 0).sum(axis=1) - 1
-    literal = (loss + sparsity * further @ d) / phi + sizes @ np.log(sizes.sum() / sizes)
+    s = fit.factors["s"]
+    assert (s > 0.15).all() if sparsity is None else (s == sparsity).all()
+    literal = (loss + (s * further) @ d) / phi + sizes @ np.log(sizes.sum() / sizes)
     assert fit.objective[-1] == pytest.approx(literal, rel=1e-6)
     assert np.all(np.diff(fit.objective) <= 1e-9)
     assert fit.objective[-1] < fit.objective[0]
@@ -91,3 +93,20 @@ def test_planted_overlap_gives_soft_rows_and_is_recovered(share, memberships, le
 def test_no_overlap_is_found_where_none_is_planted(mu):
     A, _ = generators.planted_partition(5000, mu=mu, seed=0)
     assert sum(map(len, nmf_kernel.fit(A, seed=0).cover())) < 5050
+
+
+@pytest.mark.parametrize("method", ["poisson", "ncnmf"])
+@pytest.mark.parametrize(("own", "sibling", "other"), [(0.3, 0.25, 0.002), (0.2, 0.08, 0.01)])
+def test_ties_between_whole_communities_are_no_overlap(method, own, sibling, other):
+    P = np.eye(16) * own + np.kron(np.eye(4), np.ones((4, 4))) * sibling + other
+    A = nx.to_scipy_sparse_array(nx.stochastic_block_model([50] * 16, P.tolist(), seed=0))
+    assert sum(map(len, nmf_kernel.fit(A, 16, method=method, seed=0).cover())) < 808
+
+
+@pytest.mark.parametrize("method", ["poisson", "ncnmf"])
+def test_a_node_in_two_tied_communities_is_still_found(method):
+    P = np.eye(8) * 0.5 + np.kron(np.eye(4), np.ones((2, 2))) * 0.1 + 0.005
+    G = nx.stochastic_block_model([50] * 8, P.tolist(), seed=0)
+    G.add_edges_from((0, node) for node in range(50, 100, 2))
+    cover = nmf_kernel.fit(nx.to_scipy_sparse_array(G), 8, method=method, seed=0).cover()
+    assert np.flatnonzero(np.bincount([n for c in cover for n in c]) > 1).tolist() == [0]

@@ -104,7 +104,28 @@ def test_a_few_edges_between_regions_do_not_erase_their_communities():
 def test_k_reaches_the_lower_level_of_a_hierarchy(own, sibling, other):
     P = np.eye(16) * own + np.kron(np.eye(4), np.ones((4, 4))) * sibling + other
     G = nx.stochastic_block_model([50] * 16, P.tolist(), seed=0)
-    assert metrics.nmi(nx_nmf.fit(G, 16, seed=0), G.graph["partition"]) > 0.93
+    assert metrics.nmi(nx_nmf.fit(G, 16, seed=0), G.graph["partition"]) > 0.98
+
+
+def test_communities_that_are_tied_in_sets_are_told_apart():
+    P = np.eye(16) * 0.25 + np.kron(np.eye(4), np.ones((4, 4))) * 0.08 + 0.012
+    G = nx.stochastic_block_model([50] * 16, P.tolist(), seed=0)
+    assert metrics.nmi(nx_nmf.fit(G, seed=0), G.graph["partition"]) > 0.98
+
+
+def test_sets_that_stand_out_far_more_than_their_parts_stay_whole():
+    P = np.eye(16) * 0.3 + np.kron(np.eye(4), np.ones((4, 4))) * 0.25 + 0.002
+    assert nx_nmf.fit(nx.stochastic_block_model([50] * 16, P.tolist(), seed=0), seed=0).k == 4
+
+
+@pytest.mark.parametrize("count", [30, 600])
+def test_a_chain_of_overlapping_communities_is_not_merged_in_pairs(count):
+    truth = [set(range(24 * c, 24 * c + 30)) for c in range(count)]
+    G = nx.gnm_random_graph(24 * count + 6, 24 * count, seed=0)
+    for seed, community in enumerate(truth):
+        edges = nx.gnp_random_graph(30, 0.45, seed=seed).edges
+        G.add_edges_from((u + min(community), v + min(community)) for u, v in edges)
+    assert metrics.overlapping_nmi(nx_nmf.fit(G, seed=0).cover(), truth) > 0.9
 
 
 def test_k_beyond_the_evidence_gives_real_parts_and_not_crumbs():

@@ -58,6 +58,11 @@ def reciprocal(values: Floats) -> Floats:
     return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
 
 
+def sums_by(keys: Ints, values: NDArray[Any], count: int = 0) -> Floats:
+    """Return the sum of `values` for each key, and for at least `count` keys."""
+    return np.bincount(keys, values, count).astype(np.float64, copy=False)
+
+
 def one_hot(labels: Ints, k: int | None = None) -> sparse.csr_array:
     """Return the n x k indicator of `labels`, with an empty row for the label -1.
 

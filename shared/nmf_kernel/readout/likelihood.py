@@ -6,6 +6,7 @@ from scipy import sparse
 from nmf_kernel.arrays import Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Start
+from nmf_kernel.readout.ties import beyond_ties
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.solvers.rows.affinity import affinities
 from nmf_kernel.solvers.rows.factor import start_rows, to_csr
@@ -31,7 +32,7 @@ def likelihood_cover(
         ln(N / n_c) + ln((N_t + 1) / (N_{t+1} + 1)) - ln(t + 1)
 
     where community c has n_c of the N memberships, and N_t nodes have t. So the rarer overlap is
-    in a graph, the more evidence it takes.
+    in a graph, the more evidence it takes. Ties between whole communities are no evidence.
     """
     k = strengths.shape[1]
     shares = start_rows(Start(strengths), WIDTH)
@@ -64,4 +65,5 @@ def likelihood_cover(
     columns = fitted.rows.columns
     np.copyto(columns[:, 0], labels, where=(columns[:, 1] < 0) & (labels < k), casting="unsafe")
     fitted.rows.values[:] = 1
-    return to_csr(fitted.rows, k).astype(np.bool_)
+    cover = to_csr(fitted.rows, k).astype(np.bool_)
+    return beyond_ties(counts.graph, counts.dispersion, cover, labels, workers)

@@ -5,17 +5,18 @@ A rule returns a boolean n x k matrix and may leave nodes out; `covers` complete
 
 import numpy as np
 from scipy import sparse
+from scipy.special import gammainc
 
 from nmf_kernel.arrays import Bools, Floats, Ints, Matrix, entry_rows
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.readout.links import explained_weights, link_labels, weights_to_stronger
 from nmf_kernel.readout.strengths import in_edge_units, row_peaks, symmetric_factor, with_values
+from nmf_kernel.readout.ties import beyond_ties, discoveries
 from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.counts import overall_dispersion, tempered
 
 #: A further community has to explain this much of what the node's best one explains.
 MIN_EDGE_SHARE = 1 / 3
-#: The share of the further memberships that may be due to edges placed by chance.
-FALSE_DISCOVERY_RATE = 0.1
 
 
 def threshold(
@@ -62,7 +63,8 @@ def expected_edges(
     if further.any():
         rows, columns = entry_rows(factor)[further], factor.indices[further]
         further[further] = _beyond_chance(graph, labels, rows, columns, explained[further])
-    return with_values(factor, own | further)
+    counts, cover = tempered(graph), with_values(factor, own | further)
+    return beyond_ties(counts, overall_dispersion(counts), cover, labels, workers)
 
 
 def literal_expected_edges(
@@ -98,8 +100,6 @@ def _beyond_chance(
     The edges between labels that these memberships do not explain show how many do.
     Benjamini and Hochberg's cut-off is strict where overlap is rare, and lenient where it is not.
     """
-    from scipy.special import gammainc
-
     adjacency, total = graph.adjacency, graph.degrees.sum()
     lengths = np.diff(adjacency.indptr)
     between = np.repeat(labels, lengths) != labels.take(adjacency.indices)
@@ -109,10 +109,7 @@ def _beyond_chance(
     neighbours = lengths[rows]
     edges = neighbours * explained / graph.degrees[rows]
     tails = gammainc(edges, neighbours * random_share * volumes[columns])
-    tests = max(graph.linked.sum() * (np.count_nonzero(volumes) - 1), 1)
-    ranked = np.sort(tails)
-    passing = ranked <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1) / tests
-    return tails <= ranked[passing].max(initial=-1)
+    return discoveries(tails, max(graph.linked.sum() * (np.count_nonzero(volumes) - 1), 1))
 
 
 def _within_degree_budget(graph: Graph, strengths: sparse.csr_array) -> Bools:

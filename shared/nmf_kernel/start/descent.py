@@ -25,13 +25,13 @@ _LADDER_STEP = 2.5
 def descend(search: Search) -> Level:
     """Return the level with the shortest description that was found."""
     first = clusters(search)
-    found = _polished(search, first)
+    found = polished(search, first)
     doubtful = _doubtful(first, found, search)
     if not doubtful.any():
         return found
     labels, members = found.names(), np.flatnonzero(doubtful).astype(np.int32)
     labels[members] = members[_best_rungs(_among(members, search))]
-    rival = _polished(search, search.level(labels))
+    rival = polished(search, search.level(labels))
     better = (search.lengths(rival) < search.lengths(found))[search.base.parts]
     return search.level(np.where(better, rival.names(), found.names())) if better.any() else found
 
@@ -58,7 +58,7 @@ def clusters(search: Search) -> Level:
     return search.merge(search.singletons(), _first_resolutions(search), share=0.1)
 
 
-def _polished(search: Search, level: Level) -> Level:
+def polished(search: Search, level: Level) -> Level:
     """Return the level that merging and moving by description length lead to."""
     if not search.thorough:
         coarse = search.coarsen(level)

@@ -11,7 +11,7 @@ from nmf_kernel.runtime.compiled import compiled
 from nmf_kernel.start.descent import ladder
 from nmf_kernel.start.gains import OVERHEAD, worth
 from nmf_kernel.start.groups import ANCHORS, VOLUME, Groups, merged, renumbered
-from nmf_kernel.start.search import Level, Search
+from nmf_kernel.start.search import MAX_ATTEMPTS, Level, Search
 
 #: The partner of a group that gives up its community.
 _NOWHERE = -1
@@ -38,7 +38,7 @@ def partition_into(found: Ints, problem: Problem, rng: np.random.Generator) -> I
     assert k is not None
     if not graph.adjacency.nnz:
         return np.arange(graph.n)
-    search = Search(problem, problem.parts, rng, many=True)
+    search = Search(problem, problem.parts, rng, attempts=MAX_ATTEMPTS)
     attempts, typical = search.attempts, graph.degrees.sum() / k
     # A clique has no dispersion, but no endless evidence either.
     search.dispersion[:] = search.dispersion.max()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, Ints
+from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.compiled import compiled, prefetch
 from nmf_kernel.runtime.links import (
@@ -65,6 +65,14 @@ def links_matrix(groups: Groups) -> sparse.csr_array:
 def with_links(groups: Groups, matrix: sparse.csr_array) -> Groups:
     """Return `groups` with the links of `matrix`."""
     return groups._replace(links=Links.of_matrix(matrix), entries=matrix.nnz)
+
+
+def with_rows(groups: Groups, kept: Bools) -> Groups:
+    """Return `groups` with the links of all but the `kept` ones hidden, to spare reading them."""
+    starts, ends, others, weights, step = groups.links
+    ends = np.where(kept, ends, starts)
+    links = Links.of(starts, ends, others, weights, step)
+    return groups._replace(links=links, entries=int((ends - starts).sum()))
 
 
 def copies(groups: Groups, count: int) -> Groups:

@@ -36,6 +36,8 @@ class _State(NamedTuple):
     sums: Floats
     volumes: Floats
     members: Ints
+    #: Each community's `worth`, or NaN until that is asked for.
+    worths: Floats
     terms: Floats
     #: The members that a community must keep.
     least: int
@@ -64,7 +66,9 @@ def move_groups(
     n, k = groups.n, len(sums)
     tallies = sums.copy(), sums[:, VOLUME].copy(), np.bincount(labels, minlength=k).astype(np.int32)
     waiting = np.ones(n, np.bool_) if waiting is None else waiting
-    state = _State(labels.view(np.uint32), waiting, *tallies, terms, int(keep_all))
+    state = _State(
+        labels.view(np.uint32), waiting, *tallies, np.full(k, np.nan), terms, int(keep_all)
+    )
     threads = workers.threads_for(groups.entries)
     scratch = np.zeros((threads, k + 8)), np.empty((threads, k + 16), np.uint32)
     rounds = Rounds(n, rng) if groups.entries > _ROUND_WORK else None
@@ -103,8 +107,11 @@ def _gain(groups: Groups, state: _State, group: Index, label: Index, weight: flo
     inside = np.intp(label == state.labels[group])
     if not terms[PRECISION]:
         return weight - terms[PRICE] * volume * (state.volumes[label] - inside * volume)
-    with_it = worth(state.sums, label, groups.sums, group, 1 - inside, weight, terms)
-    return with_it - worth(state.sums, label, groups.sums, group, 0 - inside, weight, terms)
+    if np.isnan(state.worths[label]):  # Threads that meet here write the same value.
+        state.worths[label] = worth(state.sums, label, groups.sums, group, 0 * inside, 0.0, terms)
+    sign = 1 - 2 * inside
+    changed = worth(state.sums, label, groups.sums, group, sign, weight, terms)
+    return sign * (changed - state.worths[label])
 
 
 @inlined
@@ -116,6 +123,7 @@ def _count_in(groups: Groups, state: _State, group: Index, sign: Index, weight: 
         for column in range(5):
             state.sums[label, column] += sign * groups.sums[group, column]
         state.sums[label, INSIDE] += sign * weight
+        state.worths[label] = np.nan
 
 
 @inlined

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
-from nmf_kernel.arrays import Bools, Ints, entry_rows
+from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.readout.partition import spread_labels
 from nmf_kernel.start.counts import tempered
 from nmf_kernel.start.descent import descend
 from nmf_kernel.start.groups import INSIDE, SIZE, VOLUME, renumbered
-from nmf_kernel.start.search import Search
+from nmf_kernel.start.search import MAX_ATTEMPTS, Level, Search
+from nmf_kernel.start.subdivision import inside, subdivided
 
 #: No merge pays for a link this faint, and on a large graph nearly all links are.
 _FAINT = 0.02
@@ -20,6 +20,10 @@ _FAINT = 0.02
 _LOOSE = 0.005
 #: Fewer nodes than this are not searched again.
 _LEAST_NESTED = 12
+#: Between these sizes two attempts go first. They are enough if their lengths agree to this share.
+_FEW_ENTRIES, _MANY_ENTRIES, _AGREEMENT = 2_000, 25_000, 2e-3
+#: Below this mean degree they hardly ever do.
+_CLEAR_DEGREE = 8
 
 
 def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
@@ -39,7 +43,8 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
             labels = _without_gaps(partition_into(labels, counts, rng), graph)
         else:
             # Communities are cut each as a graph of its own, whose background is not the whole's.
-            apart = replace(counts, graph=_inside(graph, labels, graph.linked), features=None)
+            cut = inside(graph, labels, np.arange(graph.n))
+            apart = replace(counts, graph=replace(cut, nodes=graph.nodes), features=None)
             finer = _without_gaps(_shortest(apart, apart.parts, rng), apart.graph)
             labels = _without_gaps(partition_into(finer, apart, rng), apart.graph)
             labels = spread_labels(graph, labels)
@@ -48,27 +53,23 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
 
 def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator) -> Ints:
     """Return the labels with the shortest description, for each part on its own."""
-    search = Search(problem, parts, rng, many=True, faint=_FAINT)
-    level = descend(search)
-    lengths, sums = search.lengths(level), level.groups.sums
-    unstructured = (lengths > -1e-9) & ~search.conflicted
-    lengths[unstructured] = 0
-    whole = unstructured[level.groups.parts]
+    search, level, lengths = _descended(problem, parts, rng)
+    sums, homes = level.groups.sums, level.groups.parts
+    whole = (lengths == 0)[homes] & ~search.conflicted[homes]
     communities = search.best(level.labels, lengths)
-    names = np.where(whole, level.groups.n + level.groups.parts, np.arange(len(whole)))
-    labels = names[communities]
-
-    # One density between all communities misfits a graph of loosely tied regions, and merges each
-    # region whole. So a region is searched again, as it would be without those few ties.
-    loose = 2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME]
-    loose &= sums[:, SIZE] >= _LEAST_NESTED
-    loose &= ~whole & (sums[:, SIZE] < search.wholes[level.groups.parts, SIZE])
+    free = np.zeros(len(sums), np.bool_)
+    free[communities] = problem.features is None
+    free &= ~whole & (sums[:, SIZE] < search.wholes[homes, SIZE])
     if problem.constraints is not None:
-        loose[communities[problem.constraints.groups >= 0]] = False
-    again = loose[communities]
-    if problem.features is None and again.any():
-        rows = np.flatnonzero(again)
-        regions = _inside(problem.graph, labels, again).restrict(rows)
+        free[communities[problem.constraints.groups >= 0]] = False
+    loose = free & (2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME])
+    labels = subdivided(problem, communities, sums, free & ~loose, rng)
+    labels = np.where(whole[communities], labels.max() + 1 + homes[communities], labels)
+
+    # A region that is all but a component is searched again, as it would be without its few ties.
+    rows = np.flatnonzero((loose & (sums[:, SIZE] >= _LEAST_NESTED))[communities])
+    if len(rows):
+        regions = inside(problem.graph, labels, rows)
         apart = replace(problem, graph=regions, constraints=None)
         nested = _shortest(apart, regions.components, rng)
         labels[rows] = np.where(regions.linked, labels.max() + 1 + nested, -1)
@@ -76,15 +77,21 @@ def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator) -> Ints:
     return labels
 
 
-def _inside(graph: Graph, labels: Ints, chosen: Bools) -> Graph:
-    """Return the graph of the `chosen` nodes' edges inside their communities."""
-    rows = np.flatnonzero(chosen)
-    some = graph.adjacency[rows]
-    tails = rows[entry_rows(some)]
-    kept = labels[tails] == labels[some.indices]
-    indptr = np.concatenate([[0], np.bincount(tails[kept], minlength=graph.n).cumsum()])
-    entries = some.data[kept], some.indices[kept], indptr.astype(np.int32)
-    return Graph(graph.nodes, sparse.csr_array(entries, shape=graph.adjacency.shape))
+def _descended(
+    problem: Problem, parts: Ints, rng: np.random.Generator
+) -> tuple[Search, Level, Floats]:
+    """Return a search, its result and its parts' lengths, which are 0 where nothing was found."""
+    entries = problem.graph.adjacency.nnz
+    brief = max(_FEW_ENTRIES, _CLEAR_DEGREE * problem.graph.n) < entries < _MANY_ENTRIES
+    for attempts in (2,) * brief + (MAX_ATTEMPTS,):
+        search = Search(problem, parts, rng, attempts=attempts, faint=_FAINT)
+        level = descend(search)
+        lengths = search.lengths(level)
+        lengths[(lengths > -1e-9) & ~search.conflicted] = 0
+        by_attempt = lengths.reshape(search.attempts.max() + 1, -1)
+        if np.ptp(by_attempt, axis=0).sum() < -_AGREEMENT * by_attempt[0].sum():
+            break
+    return search, level, lengths
 
 
 def _without_gaps(labels: Ints, graph: Graph) -> Ints:

@@ -26,7 +26,7 @@ from nmf_kernel.start.moves import move_groups
 
 #: Small graphs are searched several times over, until this many links have been.
 _ATTEMPT_ENTRIES = 120_000
-_MAX_ATTEMPTS = 12
+MAX_ATTEMPTS = 12
 #: Degrees are nearly equal if their variance is at most this share of their squared mean.
 _EVEN_DEGREES = 0.2
 #: Up to this many links a search is thorough: the nodes move again after every merge.
@@ -51,9 +51,9 @@ class Search:
     """Steps between partitions of a graph of counts, in each of its `parts` on its own.
 
     A step climbs modularity at the `resolution` that it is given, or else shortens the description.
-    The groups of the `base` are single nodes and must-link groups. With `many`, a small graph gets
-    several attempts at once, as unconnected copies. Graphs of communities leave out `faint` links,
-    as `merged` says.
+    The groups of the `base` are single nodes and must-link groups. A small graph gets up to
+    `attempts` at once, as unconnected copies. Graphs of communities leave out `faint` links, as
+    `merged` says.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class Search:
         parts: Ints,
         rng: np.random.Generator,
         *,
-        many: bool = False,
+        attempts: int = 1,
         faint: float = 0.0,
     ) -> None:
         graph, constraints = problem.graph, problem.constraints
@@ -81,8 +81,7 @@ class Search:
             ends = parts[constraints.cannot]
             conflicted[ends[ends[:, 0] == ends[:, 1], 0]] = True
             conflicted |= part_sums(base)[:, ANCHORS] > 1
-        count = _ATTEMPT_ENTRIES // (base.entries + base.n) if many else 1
-        self._count = count = min(max(count, 1), _MAX_ATTEMPTS)
+        self._count = count = min(max(_ATTEMPT_ENTRIES // (base.entries + base.n), 1), attempts)
         self._set_base(copies(base, count))
         #: By part: its dispersion, whether constraints forbid one community, and its attempt.
         self.dispersion, self.conflicted = np.tile(dispersion, count), np.tile(conflicted, count)

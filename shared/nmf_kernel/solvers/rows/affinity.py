@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats, Ints, divide, entry_rows
+from nmf_kernel.arrays import Floats, Ints, divide, entry_rows, sums_by
 from nmf_kernel.graph.checked import Graph
-from nmf_kernel.runtime.links import Links
 from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.start.groups import INSIDE, VOLUME, links_matrix, merged, renumbered, singletons
+from nmf_kernel.start.groups import (
+    INSIDE,
+    VOLUME,
+    links_matrix,
+    merged,
+    renumbered,
+    singletons,
+    with_rows,
+)
 
 #: A large component is judged by some of its communities: about this many entries' worth.
 _SAMPLED_ENTRIES, _FEWEST_SAMPLED = 100_000, 8
@@ -18,27 +25,30 @@ def affinities(graph: Graph, labels: Ints, workers: Workers) -> Floats:
     The gain is in nats per unit of degree, for joining the community that the node's own is most
     closely tied to. It is about 0 if the edges between communities fall at random.
     """
-    components = graph.components
+    components, count = graph.components, graph.components.max() + 1
     if labels.max() < 2:  # The ties between two communities are the background itself.
-        return np.zeros(components.max() + 1)
-    # With k given, a community may span components. Each piece is then one of its own.
-    if components.any():
-        labels = np.unique(components * np.int64(len(labels) + 1) + labels, return_inverse=True)[1]
+        return np.zeros(count)
     labels, k = renumbered(labels.astype(np.int32) + 1)
     homes = np.empty(k, np.intp)
     homes[labels] = components
+    if (graph.linked & (homes.take(labels) != components)).any():
+        # With k given, a community may span components. Each piece then counts as one.
+        keys, pieces = np.unique(components * np.int64(k) + labels, return_inverse=True)
+        labels, homes, k = pieces.astype(np.int32), keys // k, len(keys)
     entries = np.bincount(components, np.diff(graph.adjacency.indptr)).astype(np.intp)
-    strides = np.minimum(entries // _SAMPLED_ENTRIES, np.bincount(homes) // _FEWEST_SAMPLED) + 1
+    strides = (
+        np.minimum(
+            entries // _SAMPLED_ENTRIES, np.bincount(homes, minlength=count) // _FEWEST_SAMPLED
+        )
+        + 1
+    )
     sampled = np.arange(k) % strides[homes] == 0
 
-    nodes = singletons(graph, components)
-    starts, ends, *rest = nodes.links
-    nodes = nodes._replace(links=Links.of(starts, np.where(sampled[labels], ends, starts), *rest))
-    groups = merged(nodes, labels, k, workers)
+    groups = merged(with_rows(singletons(graph, components), sampled[labels]), labels, k, workers)
     volumes, inside = groups.sums[:, VOLUME], groups.sums[:, INSIDE]
 
     def summed(values: Floats) -> Floats:
-        return np.bincount(homes, values * sampled)
+        return sums_by(homes, values * sampled, count)
 
     elsewhere = np.bincount(homes, volumes)[homes] - volumes
     rates = divide(summed(volumes - 2 * inside), summed(volumes * elsewhere))

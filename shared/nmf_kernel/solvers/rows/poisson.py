@@ -26,6 +26,8 @@ from nmf_kernel.solvers.rows.poisson_state import WIDTH
 from nmf_kernel.solvers.stopping import Trace
 
 _SPARSITY = 0.15
+#: To get closer than this, each sweep has to visit every row.
+_FINE_TOL = 1e-4
 #: The sweeps from noise in which memberships cost nothing.
 _FREE_SWEEPS = 30
 #: Up to this dispersion, the weights count as all much the same.
@@ -56,15 +58,16 @@ class PoissonModel:
             counts, shares, start.k, pinned, workers, rng, prices, self._background(start)
         )
         # The last per cent of the objective moves few labels, which only a small graph can afford.
-        trace = Trace(self.problem, max_iter=100, tol=min(max(self.matrix.nnz / 7e7, 1e-4), 3e-2))
+        tol = min(max(self.matrix.nnz / 7e7, _FINE_TOL), 3e-2)
+        trace = Trace(self.problem, max_iter=100, tol=tol)
         going = trace.record(self._objective(fitted))
         if not start.informed:
             _explore(fitted)
         while going:
-            if not fitted.state.waiting.any():
+            if trace.tol < _FINE_TOL or not fitted.state.waiting.any():
                 fitted.wake_all()
             fitted.refit_background()
-            fitted.sweep(slack=min(10 * trace.tol**0.5, 0.1))
+            fitted.sweep()
             fitted.tally()
             value = self._objective(fitted)
             going = trace.record(value, max(abs(value), _LEAST_SCALE))

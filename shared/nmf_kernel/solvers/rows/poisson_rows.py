@@ -9,7 +9,7 @@ from nmf_kernel.runtime.rounds import Rounds
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.solvers.rows.factor import Rows, empty_rows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, commit, measure, tally
-from nmf_kernel.solvers.rows.poisson_steps import Constants, make_scratch, visit
+from nmf_kernel.solvers.rows.poisson_steps import make_scratch, visit
 from nmf_kernel.start.counts import overall_dispersion, tempered
 from nmf_kernel.start.groups import by_part
 
@@ -133,12 +133,11 @@ class PoissonRows:
         """Have the next sweep visit every row."""
         self.state.waiting[:] = self.counts.graph.linked
 
-    def sweep(self, slack: float = 0.1, *, equal: bool = False) -> None:
+    def sweep(self, *, equal: bool = False) -> None:
         """Visit each waiting row once. With `equal`, a node's communities have equal shares."""
         state = self.state._replace(scales=self.scales) if equal else self.state
-        n = len(self._order)
-        constants = Constants(self.counts.dispersion, slack)
-        shared = self.links, self.rows, state, constants, self._scratch, self._proposals
+        n, dispersion = len(self._order), self.counts.dispersion
+        shared = self.links, self.rows, state, dispersion, self._scratch, self._proposals
         degree = self.entries / n
         if self._rounds is None or np.count_nonzero(state.waiting) * degree <= _ROUND_WORK:
             visit(0, n, 0, self._order, *shared, True)

@@ -1,7 +1,6 @@
 """The Poisson model's step on one row, compiled."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +20,8 @@ from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, add_log, replace
 _OUTSIDERS = 3
 CANDIDATES = WIDTH + _OUTSIDERS
 _EM_STEPS = 2
-#: A row that changes by this many times the slack wakes its neighbours too.
-_NOTICED = 5
+#: A row that changes by these shares of its degree is visited again, and wakes its neighbours.
+_SLACK, _NOTICED = 0.1, 0.5
 #: The least expected weight of a membership, as a share of the node's degree.
 _LEAST_SHARE = 1e-6
 #: The rows of a thread's notes on a node's candidates: the community, the weight that a unit of
@@ -35,14 +34,6 @@ _SWAP_SHARE = 0.6
 _WEIGHT = CANDIDATES
 #: The candidate that fills up a trial of fewer than four. Its row of the table is any finite one.
 _UNUSED = _WEIGHT
-
-
-class Constants(NamedTuple):
-    """What stays fixed during a sweep."""
-
-    dispersion: float
-    #: A row that changes by more than this share of its degree is visited again.
-    slack: float
 
 
 def make_scratch(threads: int, k: int, longest_row: int) -> tuple[Floats, Ints, Floats, Floats]:
@@ -95,7 +86,7 @@ def _list_candidates(
     node: Index,
     rows: Rows,
     state: State,
-    constants: Constants,
+    dispersion: float,
     sums: Floats,
     met: Ints,
     seen: int,
@@ -121,7 +112,7 @@ def _list_candidates(
         weight = sums[name]
         odds = weight / (state.rates[component] * degree * state.volumes[name])
         naming = state.log_memberships[component] - state.log_sizes[name]
-        cost = naming * constants.dispersion + state.surcharges[component] * degree
+        cost = naming * dispersion + state.surcharges[component] * degree
         worth = _gain(weight, odds) - cost
         sums[name] = 0
         if own:
@@ -186,7 +177,7 @@ def _choose_row(
     links: Links,
     rows: Rows,
     state: State,
-    constants: Constants,
+    dispersion: float,
     table: Floats,
     notes: Floats,
 ) -> None:
@@ -221,7 +212,7 @@ def _choose_row(
             size += trial[candidate] > 0
         if not 0 < size <= WIDTH:
             continue
-        score = -state.count_costs[component, size] * constants.dispersion
+        score = -state.count_costs[component, size] * dispersion
         for candidate in range(count):
             if trial[candidate]:
                 score -= notes[_COST, candidate]
@@ -252,7 +243,7 @@ def visit(
     links: Links,
     rows: Rows,
     state: State,
-    constants: Constants,
+    dispersion: float,
     scratch: tuple[Floats, Ints, Floats, Floats],
     proposals: Rows,
     at_once: bool,
@@ -277,10 +268,10 @@ def visit(
                 prefetch_neighbours(links, order[place + 1], state.sole)
                 prefetch_neighbours(links, order[place + 1], state.sole_values)
         seen, explained = _survey(node, links, rows, state, sums, met)
-        held, count = _list_candidates(node, rows, state, constants, sums, met, seen, notes)
+        held, count = _list_candidates(node, rows, state, dispersion, sums, met, seen, notes)
         state.contested[node] = count > 1
         if count != 1 or not held:
-            _choose_row(node, held, count, links, rows, state, constants, table, notes)
+            _choose_row(node, held, count, links, rows, state, dispersion, table, notes)
         elif len(state.scales):
             notes[_BEST, 0] = state.scales[state.sole[node]]
         else:
@@ -300,9 +291,9 @@ def visit(
                 proposals.values[out, size] = after
                 size += 1
         # The step of a row with one candidate is all but exact.
-        if count > 1 and change > constants.slack * state.degrees[node]:
+        if count > 1 and change > _SLACK * state.degrees[node]:
             state.waiting[node] = True
-        if change > _NOTICED * constants.slack * state.degrees[node]:
+        if change > _NOTICED * state.degrees[node]:
             _wake_neighbours(node, notes[_BEST, 0], links, rows, state)
         if at_once:
             replace_row(rows, state, node, proposals, 0)

@@ -1,0 +1,85 @@
+"""Telling a node's own overlap from the ties that its whole community has to another."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammainc
+
+from nmf_kernel.arrays import Bools, Floats, Ints, divide, entry_rows, sums_by
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.readout.strengths import with_values
+from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.start.groups import SIZE, VOLUME, links_matrix, merged, singletons, with_rows
+
+#: The share of the further memberships that may be due to edges placed by chance.
+FALSE_DISCOVERY_RATE = 0.1
+#: The chance that a community is found to be tied to any other, if it is not.
+_FALSE_TIES = 0.01
+
+
+def discoveries(tails: Floats, tests: float) -> Bools:
+    """Return which of the tail probabilities pass Benjamini and Hochberg's cut-off."""
+    ranked = np.sort(tails)
+    passing = ranked <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1) / tests
+    return tails <= ranked[passing].max(initial=-1)
+
+
+def beyond_ties(
+    counts: Graph, dispersion: float, cover: sparse.csr_array, labels: Ints, workers: Workers
+) -> sparse.csr_array:
+    """Return `cover` without the further memberships that ties between communities account for.
+
+    Two communities are tied if, even without the nodes that are in both, they have more edges
+    between them than communities usually do. A node of one is then in the other only if it has
+    more edges there than its fellows.
+    """
+    owners = entry_rows(cover)
+    further = np.flatnonzero(cover.indices != labels[owners])
+    if not len(further) or cover.shape[1] < 3:
+        return cover
+    nodes, others = owners[further], cover.indices[further]
+    homes, degrees, k = labels[nodes], counts.degrees[nodes], int(labels.max()) + 1
+    involved = np.bincount(homes, minlength=k) > 0
+    members = with_rows(singletons(counts, counts.components), involved[labels])
+    groups = merged(members, labels, k, workers)
+    ties, volumes, parts = links_matrix(groups), groups.sums[:, VOLUME], groups.parts
+    reach, mutual = _reach(counts, cover, labels, nodes, others)
+
+    def by_pair(values: Floats) -> tuple[Floats, Floats]:
+        """Sum over the memberships from each one's home in its other community, and the reverse."""
+        sums = sparse.csr_array((values, (homes, others)), shape=(k, k))
+        return np.ravel(sums[homes, others]), np.ravel(sums[others, homes])
+
+    between = np.ravel(ties[homes, others])
+    rest = between - sum(by_pair(reach - mutual / 2))
+    here, there = by_pair(degrees)
+    elsewhere = sums_by(parts, volumes)[parts] - volumes
+    unclaimed = sums_by(parts, ties.sum(axis=1))
+    unclaimed -= sums_by(parts[homes], 2 * reach - mutual, len(unclaimed))
+    usual = divide(unclaimed.clip(0), sums_by(parts, involved * volumes * elsewhere))
+    by_chance = usual[parts[homes]] * (volumes[homes] - here) * (volumes[others] - there)
+    tied = _tails(rest, by_chance, dispersion) < _FALSE_TIES / cover.shape[1]
+
+    tails = _tails(reach, between * degrees / volumes[homes], dispersion)[tied]
+    pairs = np.unique(homes[tied] * np.int64(k) + others[tied])
+    kept = np.ones(cover.nnz, np.bool_)
+    kept[further[tied]] = discoveries(tails, max(groups.sums[pairs // k, SIZE].sum(), 1))
+    return with_values(cover, kept)
+
+
+def _reach(
+    graph: Graph, cover: sparse.csr_array, labels: Ints, nodes: Ints, others: Ints
+) -> tuple[Floats, Floats]:
+    """Return each node's weight to the `others` label, and to those there that share its own."""
+    edges = graph.adjacency[nodes]
+    items = entry_rows(edges)
+    across = np.flatnonzero(labels.take(edges.indices) == others.take(items))
+    items, weights = items[across], edges.data[across]
+    shared = np.ravel(cover[edges.indices[across], labels[nodes[items]]]) if len(items) else 0
+    return sums_by(items, weights, len(nodes)), sums_by(items, weights * shared, len(nodes))
+
+
+def _tails(observed: Floats, expected: Floats, dispersion: float) -> Floats:
+    """Return the chance of at least the `observed` weight, or 1 if it is no more than expected."""
+    tails, excess = np.ones(len(observed)), observed > expected.clip(1e-9)
+    tails[excess] = gammainc(observed[excess] / dispersion, expected[excess].clip(0) / dispersion)
+    return tails

@@ -1,0 +1,91 @@
+"""Cutting communities that, as graphs of their own, plainly consist of several.
+
+The description has one density for all edges between communities. So it merges neighbours that are
+tied more closely than that, such as two classes of one school year, however distinct they are.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from nmf_kernel.arrays import Bools, Floats, Ints
+from nmf_kernel.graph.checked import Graph
+from nmf_kernel.problem import Problem
+from nmf_kernel.readout.partition import spread_labels
+from nmf_kernel.start.descent import clusters, polished
+from nmf_kernel.start.groups import INSIDE, SIZE, VOLUME, Groups, renumbered
+from nmf_kernel.start.search import Search
+
+#: A cut has to save a bit for each node. Nearly any real community has some lesser structure.
+_LEAST_SAVING = math.log(2)
+#: The smallest piece has this share of the largest. A core that sheds crumbs is one community.
+_LEAST_PIECE = 0.25
+#: The pieces' ties are at most this multiple of the community's own, which else stands out more.
+_MOST_TIES = 3
+#: Smaller or sparser communities could hardly save enough.
+_LEAST_SIZE, _LEAST_DEGREE = 12, 5
+#: Communities with about this many inner edges are tried first, and if none comes close, no others.
+_PROBED_EDGES = 5_000
+_ATTEMPTS = 4
+
+
+def subdivided(
+    problem: Problem, labels: Ints, sums: Floats, free: Bools, rng: np.random.Generator
+) -> Ints:
+    """Return `labels` with pieces for those of the `free` communities that have plain ones."""
+    sizes, edges = sums[:, SIZE], sums[:, INSIDE]
+    chosen = free & (sizes >= _LEAST_SIZE) & (2 * edges >= _LEAST_DEGREE * sizes)
+    if not chosen.any():
+        return labels
+    order = rng.permutation(np.flatnonzero(chosen))
+    probed = np.zeros(len(sums), np.bool_)
+    probed[order[edges[order].cumsum() - edges[order] < _PROBED_EDGES]] = True
+    _, search = _search_inside(problem, labels, probed, rng, attempts=1)
+    savings = -search.lengths(polished(search, clusters(search))) / sizes[probed]
+    chosen[probed] = savings > _LEAST_SAVING / 2
+    if not chosen[probed].any():
+        return labels
+
+    rows, search = _search_inside(problem, labels, chosen, rng, _ATTEMPTS)
+    level = polished(search, clusters(search))
+    lengths = search.lengths(level)
+    wholes = sums[np.resize(np.flatnonzero(chosen), len(lengths))]
+    plain = (-lengths > _LEAST_SAVING * wholes[:, SIZE]) & _distinct(level.groups, wholes)
+    pieces = search.best(level.labels, lengths)
+    cut, labels = plain[level.groups.parts][pieces], labels.copy()
+    linked = level.groups.sums[pieces[cut], VOLUME] > 0
+    labels[rows[cut]] = np.where(linked, labels.max() + 1 + pieces[cut], -1)
+    return spread_labels(problem.graph, labels)
+
+
+def inside(graph: Graph, labels: Ints, rows: Ints) -> Graph:
+    """Return the graph of the edges inside the communities that `rows` make up, on those rows."""
+    some = graph.adjacency[rows]
+    kept = np.flatnonzero(labels[rows].repeat(np.diff(some.indptr)) == labels.take(some.indices))
+    places = np.zeros(graph.n, np.int32)
+    places[rows] = np.arange(len(rows))
+    indptr = np.searchsorted(kept, some.indptr).astype(np.int32)
+    entries = some.data.take(kept), places.take(some.indices.take(kept)), indptr
+    return Graph(range(len(rows)), sparse.csr_array(entries, shape=(len(rows), len(rows))))
+
+
+def _search_inside(
+    problem: Problem, labels: Ints, chosen: Bools, rng: np.random.Generator, attempts: int
+) -> tuple[Ints, Search]:
+    """Return the rows of the `chosen` communities, and a search in which each is a part."""
+    rows = np.flatnonzero(chosen.take(labels))
+    apart = replace(problem, graph=inside(problem.graph, labels, rows), constraints=None)
+    return rows, Search(apart, renumbered(labels[rows])[0], rng, attempts=attempts)
+
+
+def _distinct(pieces: Groups, wholes: Floats) -> Bools:
+    """Return for each part whether its pieces are of like size, and stand out much as it does."""
+    sums, parts = pieces.sums, pieces.parts
+    largest = np.zeros(len(wholes))
+    np.maximum.at(largest, parts, sums[:, SIZE])
+    crumbs = (sums[:, SIZE] < _LEAST_PIECE * largest[parts]) & (sums[:, VOLUME] > 0)
+    ties = np.bincount(parts, sums[:, VOLUME] - 2 * sums[:, INSIDE])
+    own_ties = wholes[:, VOLUME] - 2 * wholes[:, INSIDE]
+    return (np.bincount(parts, crumbs) == 0) & (ties <= _MOST_TIES * own_ties)
