@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import xlogy
+from sklearn.datasets import make_blobs
+from sklearn.neighbors import kneighbors_graph
 
 import nmf_kernel
 import nx_nmf
@@ -126,6 +128,25 @@ def test_a_chain_of_overlapping_communities_is_not_merged_in_pairs(count):
         edges = nx.gnp_random_graph(30, 0.45, seed=seed).edges
         G.add_edges_from((u + min(community), v + min(community)) for u, v in edges)
     assert metrics.overlapping_nmi(nx_nmf.fit(G, seed=0).cover(), truth) > 0.9
+
+
+@pytest.mark.parametrize("method", ["poisson", "ncnmf"])
+@pytest.mark.parametrize(
+    ("dimensions", "spread", "neighbours"), [(4, 1, 10), (6, 1, 30), (20, 4, 15), (50, 1, 15)]
+)
+def test_a_graph_of_nearest_neighbours_gives_its_clusters(dimensions, spread, neighbours, method):
+    points, truth = make_blobs(3000, dimensions, centers=12, cluster_std=spread, random_state=0)
+    A = kneighbors_graph(points, neighbours)
+    assert metrics.nmi(nmf_kernel.fit(A, method=method, seed=0), truth) > 0.95
+
+
+def test_dense_overlap_with_even_degrees_is_not_taken_for_nearest_neighbours():
+    rng, shares = np.random.default_rng(0), np.zeros((5000, 200))
+    for row, count in zip(shares, 1 + (rng.random(5000) < 0.6), strict=True):
+        row[rng.choice(200, count, replace=False)] = 1 / count
+    pairs = sparse.triu(sparse.csr_array(shares) @ sparse.csr_array(shares).T, 1)
+    pairs.data = rng.random(pairs.nnz) < pairs.data
+    assert nmf_kernel.fit(pairs + pairs.T, seed=0).k > 180
 
 
 def test_k_beyond_the_evidence_gives_real_parts_and_not_crumbs():

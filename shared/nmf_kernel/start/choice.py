@@ -20,7 +20,7 @@ from nmf_kernel.start.cores import with_cores_pinned
 from nmf_kernel.start.groups import renumbered
 
 INITS = ("multilevel", "random", "nndsvd")
-#: With more columns than this, separate components are started apart.
+#: From noise, or with more columns than this, separate components are started apart.
 _MOST_COLUMNS_AT_ONCE = 48
 
 
@@ -66,8 +66,8 @@ def make_start(
         start = reseeded(labels, start, problem, rng, insist=False)
     if isinstance(init, Start) or init == "multilevel":
         return start
-    wide = problem.k is None and start.k > _MOST_COLUMNS_AT_ONCE
-    if wide and problem.parts[start.labels >= 0].any():
+    apart = problem.k is None and (init == "random" or start.k > _MOST_COLUMNS_AT_ONCE)
+    if apart and problem.parts[start.labels >= 0].any():
         return _from_scratch_by_part(init, start, problem, rng)
     return replace(_from_scratch(init, start.k, model.matrix, rng), pinned=start.pinned)
 

@@ -8,6 +8,7 @@ from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.readout.partition import spread_labels
+from nmf_kernel.start.continuum import regions, tiles_a_continuum
 from nmf_kernel.start.counts import tempered
 from nmf_kernel.start.descent import descend
 from nmf_kernel.start.groups import INSIDE, SIZE, VOLUME, renumbered
@@ -51,28 +52,36 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
     return Start.from_labels(labels)
 
 
-def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator) -> Ints:
-    """Return the labels with the shortest description, for each part on its own."""
+def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator, volume: float = 0) -> Ints:
+    """Return the labels with the shortest description, for each part on its own.
+
+    For regions of a larger graph, `volume` is the sum of its degrees.
+    """
+    volume = volume or problem.graph.degrees.sum()
     search, level, lengths = _descended(problem, parts, rng)
     sums, homes = level.groups.sums, level.groups.parts
     whole = (lengths == 0)[homes] & ~search.conflicted[homes]
-    communities = search.best(level.labels, lengths)
-    free = np.zeros(len(sums), np.bool_)
-    free[communities] = problem.features is None
-    free &= ~whole & (sums[:, SIZE] < search.wholes[homes, SIZE])
-    if problem.constraints is not None:
-        free[communities[problem.constraints.groups >= 0]] = False
-    loose = free & (2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME])
-    labels = subdivided(problem, communities, sums, free & ~loose, rng)
-    labels = np.where(whole[communities], labels.max() + 1 + homes[communities], labels)
+    # A part without structure is one community, under the name of its last.
+    names, last = np.arange(len(sums)), np.zeros(len(lengths), np.intp)
+    np.maximum.at(last, homes, names)
+    labels = np.where(whole, last[homes], names).take(search.best(level.labels, lengths))
+    if tiles_a_continuum(problem.graph, labels, rng):
+        return labels if problem.k else regions(labels, Search(problem, parts, rng), volume)
+    if problem.features is not None:
+        return labels
 
+    free = (np.bincount(labels, minlength=len(sums)) > 0) & ~whole
+    free &= sums[:, SIZE] < search.wholes[homes, SIZE]
+    if problem.constraints is not None:
+        free[labels[problem.constraints.groups >= 0]] = False
     # A region that is all but a component is searched again, as it would be without its few ties.
-    rows = np.flatnonzero((loose & (sums[:, SIZE] >= _LEAST_NESTED))[communities])
+    loose = 2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME]
+    rows = np.flatnonzero((free & loose & (sums[:, SIZE] >= _LEAST_NESTED)).take(labels))
+    labels = subdivided(problem, labels, sums, free & ~loose, rng)
     if len(rows):
-        regions = inside(problem.graph, labels, rows)
-        apart = replace(problem, graph=regions, constraints=None)
-        nested = _shortest(apart, regions.components, rng)
-        labels[rows] = np.where(regions.linked, labels.max() + 1 + nested, -1)
+        apart = replace(problem, graph=inside(problem.graph, labels, rows), constraints=None)
+        nested = _shortest(apart, apart.graph.components, rng, volume)
+        labels[rows] = np.where(apart.graph.linked, labels.max() + 1 + nested, -1)
         labels = spread_labels(problem.graph, labels)
     return labels
 

@@ -28,7 +28,7 @@ from nmf_kernel.start.moves import move_groups
 _ATTEMPT_ENTRIES = 120_000
 MAX_ATTEMPTS = 12
 #: Degrees are nearly equal if their variance is at most this share of their squared mean.
-_EVEN_DEGREES = 0.2
+EVEN_DEGREES = 0.2
 #: Up to this many links a search is thorough: the nodes move again after every merge.
 _THOROUGH_ENTRIES = 100_000
 _MAX_SWEEPS, _BRIEF_SWEEPS = 24, 4
@@ -71,7 +71,7 @@ class Search:
         # That a pair has one edge at most is evidence, which no simple model combines with a
         # correction for degrees. Where those are nearly equal, it replaces the dispersion.
         volumes, sizes, squares = part_sums(base)[:, [VOLUME, SIZE, SQUARES]].T
-        binary = (sizes * squares <= (1 + _EVEN_DEGREES) * volumes**2) & (not graph.weighted)
+        binary = (sizes * squares <= (1 + EVEN_DEGREES) * volumes**2) & (not graph.weighted)
         dispersion[binary], conflicted = 1, np.zeros(len(binary), np.bool_)
         self._parts, self._units, self._guarded = parts, None, constraints is not None
         if constraints is not None:

@@ -81,11 +81,14 @@ def _search_inside(
 
 
 def _distinct(pieces: Groups, wholes: Floats) -> Bools:
-    """Return for each part whether its pieces are of like size, and stand out much as it does."""
+    """Return for each part whether its pieces are communities that stand out much as it does."""
     sums, parts = pieces.sums, pieces.parts
+    sizes, ties = sums[:, SIZE], sums[:, VOLUME] - 2 * sums[:, INSIDE]
     largest = np.zeros(len(wholes))
-    np.maximum.at(largest, parts, sums[:, SIZE])
-    crumbs = (sums[:, SIZE] < _LEAST_PIECE * largest[parts]) & (sums[:, VOLUME] > 0)
-    ties = np.bincount(parts, sums[:, VOLUME] - 2 * sums[:, INSIDE])
+    np.maximum.at(largest, parts, sizes)
+    crumbs = sizes < _LEAST_PIECE * largest[parts]
+    # A fringe is tied more closely to the core than to itself.
+    fringes = 2 * sums[:, INSIDE] * (wholes[parts, SIZE] - sizes) < ties * (sizes - 1)
+    sound = np.bincount(parts, (crumbs | fringes) & (sums[:, VOLUME] > 0)) == 0
     own_ties = wholes[:, VOLUME] - 2 * wholes[:, INSIDE]
-    return (np.bincount(parts, crumbs) == 0) & (ties <= _MOST_TIES * own_ties)
+    return sound & (np.bincount(parts, ties) <= _MOST_TIES * own_ties)
