@@ -18,6 +18,7 @@ from nmf_kernel.attributes.prototypes import Prototypes
 from nmf_kernel.attributes.scaling import standardised
 from nmf_kernel.metrics import nmi
 from nmf_kernel.runtime import memory, workers
+from nmf_kernel.solvers.rows import joint
 from nmf_kernel.start.counts import dispersions, tempered
 
 N, K = 240, 4
@@ -169,8 +170,11 @@ def test_constraints_outrank_attributes(k):
 def test_threads_restarts_and_warm_starts(monkeypatch):
     first = fit(WEAK, K, features=numbers(0.45), n_init=2)
     monkeypatch.setattr(workers, "MIN_SHARED_WORK", 100)
+    monkeypatch.setattr(joint, "_ROUND_WORK", 100)
     one, three = (fit(WEAK, K, features=numbers(0.45), n_jobs=n_jobs) for n_jobs in (1, 3))
     assert np.array_equal(one.objective, three.objective)
+    assert nmi(one, first) > 0.9
+    assert one.objective[-1] <= one.objective[0]
     again = fit(WEAK, features=numbers(0.45), init=pickle.loads(pickle.dumps(first)))
     assert nmi(again, first) > 0.9
 

@@ -149,6 +149,14 @@ def test_dense_overlap_with_even_degrees_is_not_taken_for_nearest_neighbours():
     assert nmf_kernel.fit(pairs + pairs.T, seed=0).k > 180
 
 
+@pytest.mark.parametrize("method", ["poisson", "snmf", "joint"])
+def test_a_hub_is_no_community_of_its_own(method):
+    G = nx.planted_partition_graph(20, 30, 0.4, 0.002, seed=0)
+    G.add_edges_from((600 + hub, node) for hub in range(3) for node in range(hub, 600, 2))
+    options = {"features": np.eye(21)[np.array(G) // 30]} if method == "joint" else {}
+    assert nx_nmf.fit(G, method=method, seed=0, **options).k == 20
+
+
 def test_k_beyond_the_evidence_gives_real_parts_and_not_crumbs():
     assert np.bincount(nx_nmf.fit(nx.gnm_random_graph(1000, 5000, 1), 2, seed=0).labels)[1] > 200
 

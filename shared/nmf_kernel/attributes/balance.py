@@ -5,6 +5,7 @@ sure where the links disagree, and underrated ones fail to foresee them. The wei
 maximises the likelihood of the links given the attributes, which takes no labels.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -49,10 +50,13 @@ def find_balance(
     weights, shares = features.relevance / variances, shares[nodes]
     scores = prototypes.held_out_scores(features.coordinates[nodes], shares, weights)
     naming = prototypes.naming
+    # The search is coarse, so single precision will do, and short rows are quicker by columns.
+    relative = by_links - by_links.max(axis=1, keepdims=True)
+    rough, links = (np.asfortranarray(x.clip(-1e30, 1e30), np.float32) for x in (scores, relative))
 
     def surprise(log_trust: float) -> float:
-        odds = np.exp(log_trust) * scores - naming
-        return float((_log_sums(odds) - _log_sums(odds + by_links)).sum())
+        odds = math.exp(log_trust) * rough - naming.astype(np.float32)
+        return float((_log_sums(odds) - _log_sums(odds + links)).sum(dtype=np.float64))
 
     best = minimize_scalar(surprise, bounds=np.log(_TRUST_RANGE), options={"xatol": 0.2})
     scores *= np.exp(best.x)

@@ -32,6 +32,8 @@ _SMOOTHING_STEPS = 0, 4
 _COUNTS = 2, 3, 4, 5, 6, 8, 10, 13, 17, 22, 29, 38, 49, 64
 #: k-means sees this many nodes, and is restarted until it has compared this many with a centre.
 _SAMPLED_NODES, _RESTART_PAIRS, _MOST_RESTARTS, _LLOYD_STEPS = 6000, 200_000, 8, 25
+#: Links whose communities save this many nats a node settle k, and clusters are not tried for it.
+_CLEAR_SAVING = 1.0
 #: The sweeps that a partition gets before it is judged.
 _TRIAL_SWEEPS = 5
 #: Without k, more clusters are tried until this many counts in a row have been worse.
@@ -54,7 +56,9 @@ def attributed_start(model: JointModel, rng: np.random.Generator) -> Start:
         if problem.resolution != 1:
             return multilevel_start(alike, rng)
         starts = [multilevel_start(replace(side, features=None), rng) for side in (problem, alike)]
-        if (problem.k or starts[0].k / 4) <= MAX_RANK:
+        saved = -partition_length(problem.graph, starts[0].labels, problem.workers)
+        clear = problem.k is None and saved > _CLEAR_SAVING * np.count_nonzero(graph.linked)
+        if (problem.k or starts[0].k / 4) <= MAX_RANK and not clear:
             starts += [_clustered(model, steps, rng) for steps in _SMOOTHING_STEPS]
         candidates = [_tried(model, start, rng) for start in starts]
         return Start.from_labels(min(candidates, key=partial(joint_length, model)))

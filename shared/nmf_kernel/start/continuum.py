@@ -14,6 +14,8 @@ from nmf_kernel.start.search import EVEN_DEGREES, Search
 
 #: Edges are sampled until their first ends have about this many neighbours.
 _SAMPLED_ENTRIES = 40_000
+#: If degrees vary, at most this share of the nodes has under half of the mean.
+_FEW = 0.01
 #: An edge between patches is in this share of the triangles that an edge inside is in.
 _LEAST_CONTINUITY = 1 / 3
 #: Its busier end has about the same degree, whereas a node in two communities has more. That
@@ -30,8 +32,8 @@ def tiles_a_continuum(graph: Graph, labels: Ints, rng: np.random.Generator) -> b
     adjacency, degrees = graph.adjacency, np.diff(graph.adjacency.indptr)
     linked = degrees[graph.linked]
     mean = linked.mean()
-    # In many dimensions there are hubs, but still no node has fewer than its own neighbours.
-    if linked.var() > EVEN_DEGREES * mean**2 and linked.min() < mean / 2:
+    # In many dimensions there are hubs, but each node still has its own nearest neighbours.
+    if linked.var() > EVEN_DEGREES * mean**2 and (linked < mean / 2).mean() > _FEW:
         return False
     count = min(int(_SAMPLED_ENTRIES / mean) + 1, adjacency.nnz)
     entries = rng.choice(adjacency.nnz, count, replace=False)

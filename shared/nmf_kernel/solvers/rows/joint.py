@@ -27,9 +27,9 @@ from nmf_kernel.problem import Problem, Solution, Start
 from nmf_kernel.readout.strengths import with_values
 from nmf_kernel.runtime.blas import single_threaded_blas
 from nmf_kernel.runtime.links import Links
-from nmf_kernel.runtime.workers import Workers
-from nmf_kernel.solvers.rows.factor import Rows, start_rows, to_csr
-from nmf_kernel.solvers.rows.joint_steps import WIDTH, Terms, measure, sweep
+from nmf_kernel.runtime.rounds import Rounds
+from nmf_kernel.solvers.rows.factor import Rows, empty_rows, start_rows, to_csr
+from nmf_kernel.solvers.rows.joint_steps import WIDTH, Terms, commit, measure, propose
 from nmf_kernel.solvers.stopping import Trace
 from nmf_kernel.start.counts import overall_dispersion, tempered
 
@@ -40,6 +40,8 @@ _SPARSITY = 0.3
 _SETTLING_SWEEPS, _EXPLORING_SWEEPS = 3, 12
 #: The shares rest once a sweep moves less than this for each node.
 _AT_REST = 0.01
+#: A sweep with less work than this is quicker on one thread than in rounds.
+_ROUND_WORK = 1_000_000
 #: Finding each node's nearest prototype costs n k r, so a large fit does it only now and then.
 _NEAREST_PAIRS = 5_000_000
 
@@ -63,6 +65,9 @@ class JointModel:
         #: The sum of d_i d_j over pairs.
         self.pairs = (self.volume**2 - float(np.square(degrees).sum())) / 2
         self.links = Links.of_matrix(self.matrix, weighted=problem.graph.weighted)
+        #: A sweep's cost, in the links that a plain pass would visit meanwhile.
+        self.work = self.matrix.nnz * (WIDTH + len(features.relevance) / 8)
+        self.rounds = Rounds(graph.n, np.random.default_rng(0)) if self.work > _ROUND_WORK else None
 
     @property
     def matrix(self) -> sparse.csr_array:
@@ -119,8 +124,6 @@ class JointRows:
             self._refit_densities()
         self._nearest: Ints = np.empty(0, np.int32)
         self._sweeps = 0
-        longest = int(np.diff(graph.adjacency.indptr).max())
-        self._scratch = np.zeros(self.k), np.empty(self.k + 1, np.int32), np.empty((3, longest))
 
     def settle(self, sweeps: int) -> None:
         """Sweep until the shares rest, at most `sweeps` times, and find the balance each time."""
@@ -151,15 +154,32 @@ class JointRows:
         self._sweeps += 1
         costs = *self.prototypes.costs(self.weights), self._naming()[1]
         fixed, pull, naming = (model.dispersion * nats for nats in costs)
-        by_node = graph.degrees.copy(), self.free.copy(), self._nearest, self.points
+        by_node = graph.degrees.copy(), self._nearest, self.points
         terms = Terms(
             *by_node, self.densities, self.volumes, fixed, pull, naming, self.rate, _SPARSITY
         )
-        work = graph.adjacency.nnz * (WIDTH + len(self.weights) / 8)
-        # One thread, since each row reads the ones before it.
-        Workers(1).split(sweep, graph.n, work, model.links, self.rows, terms, *self._scratch)
+        self._sweep(terms)
         self._tally()
         self._refit_densities()
+
+    def _sweep(self, terms: Terms) -> None:
+        model, rounds, workers = self.model, self.model.rounds, self.model.problem.workers
+        threads, longest = workers.threads_for(model.work), np.diff(model.matrix.indptr).max()
+        scratch = (
+            np.zeros((threads, self.k + 8)),
+            np.empty((threads, self.k + 16), np.int32),
+            np.empty((threads, 3, longest + 8)),
+        )
+        proposals = empty_rows(rounds.longest if rounds else 1, WIDTH)
+        shared = model.links, self.rows, terms, scratch, proposals
+        if rounds is None:
+            free = np.flatnonzero(self.free).astype(np.int32)
+            propose(0, len(free), 0, free, *shared, True)
+            return
+        for due in rounds.of(self.free.copy()):
+            work = model.work * len(due) / self.graph.n
+            workers.split(propose, len(due), work, due, *shared, False)
+            commit(due, self.rows, terms, proposals)
 
     def strengths(self) -> sparse.csr_array:
         """Return the edge weight that each share expects; a column of W has no scale by itself."""

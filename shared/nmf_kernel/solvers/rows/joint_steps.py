@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Floats, Index, Ints
+from nmf_kernel.arrays import Floats, Index, Ints
 from nmf_kernel.runtime.compiled import choose, compiled, inlined, vectorised
 from nmf_kernel.runtime.links import Links, weight_at
 from nmf_kernel.solvers.rows.factor import Rows
@@ -23,7 +23,7 @@ class Terms(NamedTuple):
 
     Attributes
     ----------
-    degrees, free, nearest, points : arrays by node
+    degrees, nearest, points : arrays by node
         `nearest` is the community that its attributes suggest, and `points` holds those.
     densities, volumes, fixed, pull, naming : arrays by community
         A share of c costs a node ``fixed[c] - point @ pull[c]`` for each unit, and ``naming[c]``
@@ -35,7 +35,6 @@ class Terms(NamedTuple):
     """
 
     degrees: Floats
-    free: Bools
     nearest: Ints
     points: Floats
     densities: Floats
@@ -95,7 +94,7 @@ def measure(
 
 
 @vectorised
-def _price(rows: Rows, terms: Terms, node: int, column: int) -> float:
+def _price(rows: Rows, terms: Terms, node: Index, column: int) -> float:
     """Return the part of the row's gradient that does not depend on the row."""
     degree, price = terms.degrees[node], terms.fixed[column]
     for direction in range(terms.points.shape[1]):
@@ -145,11 +144,9 @@ def _amount(
 
 
 @inlined
-def _transfer(rows: Rows, terms: Terms, node: int, slot: int, column: int, amount: float) -> None:
+def _transfer(rows: Rows, row: int, slot: int, column: int, amount: float) -> None:
     """Move `amount` of the share in `slot` to `column`, and leave no gap in the row."""
-    columns, values = rows.columns[node], rows.values[node]
-    terms.volumes[columns[slot]] -= terms.degrees[node] * amount
-    terms.volumes[column] += terms.degrees[node] * amount
+    columns, values = rows.columns[row], rows.values[row]
     values[slot] -= amount
     if values[slot] <= 0:
         for later in range(slot, WIDTH - 1):
@@ -164,7 +161,7 @@ def _transfer(rows: Rows, terms: Terms, node: int, slot: int, column: int, amoun
 
 @inlined
 def _outsider(
-    node: int, links: Links, rows: Rows, terms: Terms, gains: Floats, met: Ints, table: Floats
+    node: Index, links: Links, rows: Rows, terms: Terms, gains: Floats, met: Ints, table: Floats
 ) -> int:
     """Fill the table, and return the community that the node would gain most by, or -1.
 
@@ -195,44 +192,75 @@ def _outsider(
     return best
 
 
-@compiled
-def sweep(
-    first: int,
-    last: int,
-    _thread: int,
+@inlined
+def _improve(
+    node: Index,
+    outsider: int,
     links: Links,
     rows: Rows,
     terms: Terms,
-    gains: Floats,
-    met: Ints,
     table: Floats,
+    new: Rows,
+    place: int,
 ) -> None:
-    """Offer each of a node's shares to the best outsider, and then to its other communities.
-
-    `gains` is zero between rows, and `table` has a column for each neighbour.
-    """
-    for node in range(first, last):
-        if not terms.free[node]:
+    """Offer each share of the row at `place` to the outsider, and then to its other communities."""
+    begin, degree = np.intp(links.starts[node]), np.intp(links.ends[node] - links.starts[node])
+    fee = terms.sparsity * terms.degrees[node]
+    for offer in range(WIDTH * (WIDTH + 1)):
+        slot = WIDTH - 1 - offer % WIDTH  # Backwards, since an emptied slot is closed up.
+        giver = new.columns[place, slot]
+        taker = outsider if offer < WIDTH else new.columns[place, offer // WIDTH - 1]
+        if giver < 0 or taker < 0 or giver == taker:
             continue
-        begin, degree = np.intp(links.starts[node]), np.intp(links.ends[node] - links.starts[node])
-        outsider = _outsider(node, links, rows, terms, gains, met, table)
-        fee = terms.sparsity * terms.degrees[node]
-        for offer in range(WIDTH * (WIDTH + 1)):
-            slot = WIDTH - 1 - offer % WIDTH  # Backwards, since an emptied slot is closed up.
-            giver = rows.columns[node, slot]
-            taker = outsider if offer < WIDTH else rows.columns[node, offer // WIDTH - 1]
-            if giver < 0 or taker < 0 or giver == taker:
-                continue
+        for edge in range(degree):
+            other = links.others[begin + edge]
+            table[_CHANGE, edge] = terms.densities[taker] * _share(rows, other, taker)
+            table[_CHANGE, edge] -= terms.densities[giver] * _share(rows, other, giver)
+        price = _price(rows, terms, node, taker) - _price(rows, terms, node, giver)
+        most, fresh = new.values[place, slot], not _share(new, place, taker)
+        entry, held = fresh * (fee + terms.naming[taker]), fee + terms.naming[giver]
+        amount = _amount(table, degree, price, most, entry, held)
+        if amount == most or (amount and not (fresh and new.columns[place, WIDTH - 1] >= 0)):
+            _transfer(new, place, slot, taker, amount)
             for edge in range(degree):
-                other = links.others[begin + edge]
-                table[_CHANGE, edge] = terms.densities[taker] * _share(rows, other, taker)
-                table[_CHANGE, edge] -= terms.densities[giver] * _share(rows, other, giver)
-            price = _price(rows, terms, node, taker) - _price(rows, terms, node, giver)
-            most, new = rows.values[node, slot], not _share(rows, node, taker)
-            entry, held = new * (fee + terms.naming[taker]), fee + terms.naming[giver]
-            amount = _amount(table, degree, price, most, entry, held)
-            if amount == most or (amount and not (new and rows.columns[node, WIDTH - 1] >= 0)):
-                _transfer(rows, terms, node, slot, taker, amount)
-                for edge in range(degree):
-                    moved = table[_DENSITY, edge] + amount * table[_CHANGE, edge]
-                    table[_DENSITY, edge] = max(moved, terms.rate)
+                moved = table[_DENSITY, edge] + amount * table[_CHANGE, edge]
+                table[_DENSITY, edge] = max(moved, terms.rate)
+
+
+@compiled
+def propose(
+    first: int,
+    last: int,
+    thread: int,
+    due: Ints,
+    links: Links,
+    rows: Rows,
+    terms: Terms,
+    scratch: tuple[Floats, Ints, Floats],
+    proposals: Rows,
+    at_once: bool,
+) -> None:
+    """Propose a better row for each node that is `due`, and commit it `at_once` if so told."""
+    gains, met, table = scratch[0][thread], scratch[1][thread], scratch[2][thread]
+    for place in range(first, last):
+        node, out = np.intp(due[place]), 0 if at_once else place
+        for slot in range(WIDTH):
+            proposals.columns[out, slot] = rows.columns[node, slot]
+            proposals.values[out, slot] = rows.values[node, slot]
+        outsider = _outsider(node, links, rows, terms, gains, met, table)
+        _improve(node, outsider, links, rows, terms, table, proposals, out)
+        if at_once:
+            commit(due[place : place + 1], rows, terms, proposals)
+
+
+@compiled
+def commit(due: Ints, rows: Rows, terms: Terms, proposals: Rows) -> None:
+    """Give the nodes that are `due` their proposed rows, and keep the volumes true."""
+    for place, node in enumerate(due):
+        for slot in range(WIDTH):
+            for source, row, sign in (rows, np.intp(node), -1.0), (proposals, place, 1.0):
+                if source.columns[row, slot] >= 0:
+                    volume = terms.degrees[node] * source.values[row, slot]
+                    terms.volumes[source.columns[row, slot]] += sign * volume
+            rows.columns[node, slot] = proposals.columns[place, slot]
+            rows.values[node, slot] = proposals.values[place, slot]
