@@ -10,11 +10,13 @@ from nmf_kernel.arrays import Floats, reciprocal
 from nmf_kernel.method import choice, parameter
 from nmf_kernel.problem import Problem
 from nmf_kernel.similarity.base import DataMatrix, Similarity
-from nmf_kernel.similarity.operators import Product, clipped, long_series, squared_row_norms
+from nmf_kernel.similarity.operators import SMALL_NODES, Product, clipped, long_series, squared_row_norms
 from nmf_kernel.similarity.pieces import products, with_diagonal, with_unit_mean
 
 #: A series drops the terms below this share of its largest.
 TOLERANCE = 1e-8
+#: The same where it is scaled by an estimated diagonal, whose own error is far larger.
+ROUGH_TOLERANCE = 1e-4
 MAX_TERMS = 400
 LANCZOS_STEPS = 60
 
@@ -40,13 +42,13 @@ def spectral_radius(matrix: sparse.csr_array) -> float:
     return float(np.linalg.eigvalsh(np.diag(diagonal) + np.diag(beside[1:-1], -1))[-1])
 
 
-def _coefficients(function: Function, remedy: str) -> Floats:
+def _coefficients(function: Function, tolerance: float, remedy: str) -> Floats:
     from scipy.fft import dct
 
     points = 4 * MAX_TERMS
     terms = dct(function(np.cos(np.pi * (np.arange(points) + 0.5) / points))) / points
     terms[0] /= 2
-    kept = np.flatnonzero(np.abs(terms) >= TOLERANCE * np.abs(terms).max())[-1] + 1
+    kept = np.flatnonzero(np.abs(terms) >= tolerance * np.abs(terms).max())[-1] + 1
     if kept > MAX_TERMS:
         raise ValueError(f"The similarity would need over {MAX_TERMS} passes a product. {remedy}")
     return terms[: max(kept, 2)]
@@ -81,9 +83,10 @@ def _kernel(
     Without `scales`, the diagonal becomes 1.
     """
     n, (doubled, _) = problem.graph.n, products(2 * matrix, problem.workers)
-    terms = _coefficients(function, remedy)
+    tolerance = ROUGH_TOLERANCE if scales is None and n > SMALL_NODES else TOLERANCE
+    terms = _coefficients(function, tolerance, remedy)
     if scales is None:
-        root = _coefficients(lambda x: np.sqrt(function(x)), remedy)
+        root = _coefficients(lambda x: np.sqrt(function(x)), tolerance, remedy)
         scales = reciprocal(np.sqrt(squared_row_norms(n, _series(doubled, root))))
     series, sides = _series(doubled, terms), scales[:, None]
     return long_series(n, clipped(lambda block: sides * series(sides * block)), passes=len(terms))

@@ -23,7 +23,7 @@ from nmf_kernel.solvers.rows.joint import JointModel, JointRows
 from nmf_kernel.start.constrained import pinned_to_constraints
 from nmf_kernel.start.groups import renumbered
 from nmf_kernel.start.levels import partition_length
-from nmf_kernel.start.multilevel import multilevel_start
+from nmf_kernel.start.multilevel import multilevel_start, without_loners
 from nmf_kernel.start.reseed import reseeded
 
 #: Attributes are clustered as they are, for weak links, and averaged, for weak attributes.
@@ -75,6 +75,8 @@ def _tried(model: JointModel, start: Start, rng: np.random.Generator) -> Ints:
     state, linked = JointRows(model, start), problem.graph.linked
     state.settle(_TRIAL_SWEEPS)
     labels = strongest(state.strengths())
+    if problem.k is None:
+        labels = without_loners(labels, problem)
     labels[linked] = renumbered(labels[linked])[0]
     return labels
 

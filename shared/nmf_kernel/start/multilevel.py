@@ -31,7 +31,7 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
     """Return a start from the limit of the Poisson model in which each row has one entry."""
     counts = replace(problem, graph=tempered(problem.graph.positive))
     graph, k = counts.graph, problem.k
-    labels = _without_loners(_shortest(counts, problem.parts, rng), counts)
+    labels = without_loners(_shortest(counts, problem.parts, rng), counts)
     if problem.resolution != 1:
         from nmf_kernel.start.resolution import rescaled
 
@@ -103,7 +103,7 @@ def _descended(
     return search, level, lengths
 
 
-def _without_loners(labels: Ints, problem: Problem) -> Ints:
+def without_loners(labels: Ints, problem: Problem) -> Ints:
     """Put a hub that is described most briefly on its own where most of its edges lead."""
     alone = (np.bincount(labels + 1) == 1).take(labels + 1) & problem.graph.linked
     if problem.constraints is not None:
