@@ -34,9 +34,12 @@ class Host:
         return {"weights": "weight"} if self.module is igraph_nmf and graph.is_weighted() else {}
 
 
-def _kernel_communities(matrix: Any, k: int | None, *, overlap: Any = False, **options: Any) -> Any:
+def _kernel_communities(matrix: Any, k: int | None, *, overlap: Any = None, **options: Any) -> Any:
+    """Return labels as compiled peers do, or sets of nodes if `overlap` is true or false."""
     fit = nmf_kernel.fit(matrix, k, **options)
-    return fit.cover(overlap) if overlap else fit.labels
+    if overlap is None:
+        return fit.labels
+    return fit.cover(overlap) if overlap else fit.partition()
 
 
 HOSTS = {

@@ -44,7 +44,7 @@ def targets(run: Run) -> Iterator[Row]:
 
     for host in HOSTS:
         cover = measure(ours(host, threads=1, overlap=True), large)
-        partition = measure(ours(host, threads=1, name="our partition"), large)
+        partition = measure(ours(host, threads=1, overlap=False, name="our partition"), large)
         yield race(f"a cover, {host}, {label(large)}", cover, partition, 1 / 1.5, least_score=0)
     two = measure(ours(threads=2), larger)
     one = measure(ours(threads=1, name="one thread"), larger)
@@ -63,7 +63,7 @@ def _beside_peers(
     method: str = "auto",
     overlap: bool = False,
 ) -> Row:
-    job = ours(host, threads=threads, method=method, overlap=overlap)
+    job = ours(host, threads=threads, method=method, **({"overlap": True} if overlap else {}))
     work = f"{method}{' cover' * overlap}, {host}, {label(network)}"
     if threads > 1:
         work += f", {threads} threads"

@@ -1,7 +1,8 @@
 """Data matrices and weights that several recipes for dense factors share."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import iadd, imul
 from typing import TypeVar
 
 import numpy as np
@@ -71,8 +72,9 @@ def weighted_sum(problem: Problem, *parts: tuple[float, DataMatrix]) -> DataMatr
     flipped = [(weight, part.transposed) for weight, part in others]
 
     def times(terms: list[tuple[float, Operand]], block: Floats) -> Floats:
-        first, *rest = (weight * part.times(block, problem.workers) for weight, part in terms)
-        return sum(rest, first)
+        # In place, since a new array costs as much as a sparse product.
+        products = ((weight, part.times(block, problem.workers)) for weight, part in terms)
+        return reduce(iadd, (x if weight == 1 else imul(x, weight) for weight, x in products))
 
     return operator(problem.graph.n, partial(times, others), partial(times, flipped))
 

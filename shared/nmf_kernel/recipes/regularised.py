@@ -138,8 +138,9 @@ class ModularisedNMF(Adapted):
         matrix, adjacency = self.data(problem), problem.graph.adjacency
         if problem.similarity is None:
             lengths = np.sqrt((matrix * matrix).sum(axis=1))
-            unit_rows = diagonal(divide(np.ones_like(lengths), lengths)) @ matrix
-            matrix = weighted_sum(problem, (1, matrix), (5, outer_square(problem, unit_rows)))
+            # Its square is five times the rows' cosines.
+            scaled = diagonal(divide(np.full_like(lengths, np.sqrt(5)), lengths)) @ matrix
+            matrix = weighted_sum(problem, (1, matrix), (1, outer_square(problem, scaled)))
         return DenseModel(
             problem,
             Embedding(self.alpha, self.setting(self.dimensions, None, 100)),
@@ -147,4 +148,5 @@ class ModularisedNMF(Adapted):
             Modularity(adjacency, self.beta * self.per(mean_row_sum(adjacency))),
             Orthogonality(self.setting(self.lam, 1.0, 1e9)),
             strengths=SYMMETRIC.masses,
+            tol=5e-4,  # An iteration steps in four factors, and the late ones move few labels.
         )

@@ -10,7 +10,13 @@ from nmf_kernel.arrays import Floats, reciprocal
 from nmf_kernel.method import choice, parameter
 from nmf_kernel.problem import Problem
 from nmf_kernel.similarity.base import DataMatrix, Similarity
-from nmf_kernel.similarity.operators import SMALL_NODES, Product, clipped, long_series, squared_row_norms
+from nmf_kernel.similarity.operators import (
+    SMALL_NODES,
+    Product,
+    clipped,
+    long_series,
+    squared_row_norms,
+)
 from nmf_kernel.similarity.pieces import products, with_diagonal, with_unit_mean
 
 #: A series drops the terms below this share of its largest.

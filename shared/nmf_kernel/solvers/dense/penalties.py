@@ -110,23 +110,20 @@ class Modularity(Term):
     def __init__(self, adjacency: "DataMatrix", weight: float) -> None:
         self.adjacency, self.weight = Operand(adjacency), weight
 
-    def _excess(self, factors: Factors) -> Floats:
-        degrees = self.adjacency.row_sums
-        return factors.remember(
-            self,
-            "H",
-            lambda: (
-                factors.product(self.adjacency, "H")
-                - np.outer(divide(degrees, degrees.sum()), degrees @ factors["H"])
-            ),
-        )
+    def _volumes(self, factors: Factors) -> Floats:
+        return factors.remember(self, "H", lambda: self.adjacency.row_sums @ factors["H"])
 
     def value(self, factors: Factors) -> float:
-        return -self.weight * inner(factors["H"], self._excess(factors))
+        volumes, total = self._volumes(factors), self.adjacency.row_sums.sum()
+        inside = inner(factors["H"], factors.product(self.adjacency, "H"))
+        return -self.weight * (inside - inner(volumes, divide(volumes, total)))
 
     def slope(self, letter: str, factors: Factors) -> Slope:
-        bound = 2 * abs(self.weight) * self.adjacency.row_sums[:, None]
-        return Slope(-2 * self.weight * self._excess(factors), bound)
+        degrees = self.adjacency.row_sums
+        gradient = np.outer(divide(degrees, degrees.sum()), self._volumes(factors))
+        gradient -= factors.product(self.adjacency, "H")
+        gradient *= 2 * self.weight
+        return Slope(gradient, 2 * abs(self.weight) * degrees[:, None])
 
 
 class Gini(Term):

@@ -26,7 +26,7 @@ def affinities(graph: Graph, labels: Ints, workers: Workers) -> Floats:
     closely tied to. It is about 0 if the edges between communities fall at random.
     """
     components, count = graph.components, graph.components.max() + 1
-    if labels.max() < 2:  # The ties between two communities are the background itself.
+    if labels.max() < 2:
         return np.zeros(count)
     labels, k = renumbered(labels.astype(np.int32) + 1)
     homes = np.empty(k, np.intp)
@@ -36,13 +36,10 @@ def affinities(graph: Graph, labels: Ints, workers: Workers) -> Floats:
         keys, pieces = np.unique(components * np.int64(k) + labels, return_inverse=True)
         labels, homes, k = pieces.astype(np.int32), keys // k, len(keys)
     entries = np.bincount(components, np.diff(graph.adjacency.indptr)).astype(np.intp)
-    strides = (
-        np.minimum(
-            entries // _SAMPLED_ENTRIES, np.bincount(homes, minlength=count) // _FEWEST_SAMPLED
-        )
-        + 1
-    )
-    sampled = np.arange(k) % strides[homes] == 0
+    widths = np.bincount(homes, minlength=count)
+    strides = np.minimum(entries // _SAMPLED_ENTRIES, widths // _FEWEST_SAMPLED) + 1
+    # The ties between a component's only two communities are its background.
+    sampled = (np.arange(k) % strides[homes] == 0) & (widths[homes] > 2)
 
     groups = merged(with_rows(singletons(graph, components), sampled[labels]), labels, k, workers)
     volumes, inside = groups.sums[:, VOLUME], groups.sums[:, INSIDE]
