@@ -1,6 +1,7 @@
 """The start, the choice of k, and the options that steer them."""
 
 import math
+import tracemalloc
 
 import networkx as nx
 import numpy as np
@@ -155,6 +156,17 @@ def test_a_hub_is_no_community_of_its_own(method):
     G.add_edges_from((600 + hub, node) for hub in range(3) for node in range(hub, 600, 2))
     options = {"features": np.eye(21)[np.array(G) // 30]} if method == "joint" else {}
     assert nx_nmf.fit(G, method=method, seed=0, **options).k == 20
+
+
+def test_a_star_takes_memory_in_proportion_to_its_edges():
+    A = nx.to_scipy_sparse_array(nx.star_graph(5000))
+    nmf_kernel.fit(A[:9, :9], seed=0)
+    tracemalloc.start()
+    try:
+        assert nmf_kernel.fit(A, seed=0).k == 1
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_k_beyond_the_evidence_gives_real_parts_and_not_crumbs():

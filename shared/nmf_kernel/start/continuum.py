@@ -13,7 +13,7 @@ from nmf_kernel.start.groups import INSIDE, VOLUME
 from nmf_kernel.start.search import EVEN_DEGREES, Search
 
 #: Edges are sampled until their first ends have about this many neighbours.
-_SAMPLED_ENTRIES = 40_000
+_SAMPLED_ENTRIES, _FEWEST_SAMPLED = 40_000, 50
 #: If degrees vary, at most this share of the nodes has under half of the mean.
 _FEW = 0.01
 #: An edge between patches is in this share of the triangles that an edge inside is in.
@@ -30,12 +30,14 @@ _MOST_BORDERS = 0.7
 def tiles_a_continuum(graph: Graph, labels: Ints, rng: np.random.Generator) -> bool:
     """Return whether degrees are even, borders nothing special, and the communities no blocks."""
     adjacency, degrees = graph.adjacency, np.diff(graph.adjacency.indptr)
-    linked = degrees[graph.linked]
-    mean = linked.mean()
-    # In many dimensions there are hubs, but each node still has its own nearest neighbours.
-    if linked.var() > EVEN_DEGREES * mean**2 and (linked < mean / 2).mean() > _FEW:
+    if not adjacency.nnz or not _even(degrees[graph.linked]):
         return False
-    count = min(int(_SAMPLED_ENTRIES / mean) + 1, adjacency.nnz)
+    # The end of a random edge is likely to be a hub, if there is one.
+    count = min(
+        int(_SAMPLED_ENTRIES * adjacency.nnz / np.square(degrees, dtype=float).sum()), adjacency.nnz
+    )
+    if count < _FEWEST_SAMPLED:
+        return False
     entries = rng.choice(adjacency.nnz, count, replace=False)
     tails = np.searchsorted(adjacency.indptr, entries, side="right") - 1
     heads, homes = adjacency.indices[entries], labels[tails]
@@ -61,6 +63,12 @@ def tiles_a_continuum(graph: Graph, labels: Ints, rng: np.random.Generator) -> b
         and (at_borders < _MOST_LIFT * elsewhere or inner.mean() < 1 / 2)
         and at_home(common)[inner].sum() > _LEAST_EXCESS * in_a_block[inner].sum()
     )
+
+
+def _even(degrees: Ints) -> bool:
+    """In many dimensions there are hubs, but each node still has its own nearest neighbours."""
+    mean = degrees.mean()
+    return bool(degrees.var() <= EVEN_DEGREES * mean**2 or (degrees < mean / 2).mean() <= _FEW)
 
 
 def _neighbours(graph: Graph, nodes: Ints) -> sparse.csr_array:

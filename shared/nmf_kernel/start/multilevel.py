@@ -78,12 +78,12 @@ def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator, volume: f
     loose = 2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME]
     rows = np.flatnonzero((free & loose & (sums[:, SIZE] >= _LEAST_NESTED)).take(labels))
     labels = subdivided(problem, labels, sums, free & ~loose, rng)
-    if len(rows):
-        apart = replace(problem, graph=inside(problem.graph, labels, rows), constraints=None)
-        nested = _shortest(apart, apart.graph.components, rng, volume)
-        labels[rows] = np.where(apart.graph.linked, labels.max() + 1 + nested, -1)
-        labels = spread_labels(problem.graph, labels)
-    return labels
+    if not len(rows):
+        return labels
+    apart = replace(problem, graph=inside(problem.graph, labels, rows), constraints=None)
+    nested = _shortest(apart, apart.graph.components, rng, volume)
+    labels[rows] = np.where(apart.graph.linked, labels.max() + 1 + nested, -1)
+    return spread_labels(problem.graph, labels)
 
 
 def _descended(
