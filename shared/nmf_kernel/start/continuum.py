@@ -18,9 +18,10 @@ _SAMPLED_ENTRIES, _FEWEST_SAMPLED = 40_000, 50
 _FEW = 0.01
 #: An edge between patches is in this share of the triangles that an edge inside is in.
 _LEAST_CONTINUITY = 1 / 3
-#: Its busier end has about the same degree, whereas a node in two communities has more. That
-#: is not asked where most edges cross a border, as they do around the hubs of many dimensions.
+#: Its busier end has about the same degree, whereas a node in two communities has more.
 _MOST_LIFT = 1.1
+#: That is not asked from this continuity on, nor if most edges cross borders: hubs then do too.
+_SEAMLESS = 0.8
 #: An edge inside is in this many times the triangles that a uniform block would give it.
 _LEAST_EXCESS = 1.08
 #: The regions have at most this share of the weight between the patches left between them.
@@ -58,9 +59,11 @@ def tiles_a_continuum(graph: Graph, labels: Ints, rng: np.random.Generator) -> b
     )
     others = np.maximum(np.bincount(labels)[homes] - 2, 1)
     in_a_block = (at_home(first) - 1) * (at_home(second) - 1) / others
+    continuity = triangles[~inner].mean() / triangles[inner].mean()
+    seamless = continuity > _SEAMLESS or inner.mean() < 1 / 2
     return bool(
-        triangles[~inner].mean() > _LEAST_CONTINUITY * triangles[inner].mean()
-        and (at_borders < _MOST_LIFT * elsewhere or inner.mean() < 1 / 2)
+        continuity > _LEAST_CONTINUITY
+        and (seamless or at_borders < _MOST_LIFT * elsewhere)
         and at_home(common)[inner].sum() > _LEAST_EXCESS * in_a_block[inner].sum()
     )
 
