@@ -185,6 +185,14 @@ def planted_covers(run: Run) -> None:
         run.judge("the lower", table["default"].min(), target)
 
 
+def shapes(run: Run) -> None:
+    """Communities that are not all equally far from each other."""
+    rows = {"hierarchy": _generated(datasets.hierarchy), "chain": _generated(datasets.chain)}
+    rows["digits, 10 neighbours"] = partial(_same, datasets.digits())
+    columns = {"default": ours(overlap=True), "its partition": ours()} | run.peers(PARTITION_PEERS)
+    run.table("Other shapes, k not given: best-match F1", rows, columns, Network.f1)
+
+
 def _real_covers(run: Run, names: Iterable[str], target: float) -> None:
     columns = {"default": ours(overlap=True), "its partition": ours()} | run.peers(COVER_PEERS)
     title = "Real covers, k not given: best-match F1"
@@ -209,7 +217,8 @@ def false_overlap(run: Run) -> str | None:
         return 100 * float(np.mean(held > 1))
 
     rows = {f"{n:,} nodes": _generated(datasets.planted, n) for n in run.some(5_000, 1_000_000)}
-    title = "Planted partition, mu 0.3: per cent of the nodes in two communities or more"
+    rows["hierarchy"] = _generated(datasets.hierarchy)
+    title = "Planted partitions: per cent of the nodes in two communities or more"
     worst = run.table(title, rows, {"default": ours(overlap=True)}, percentage)["default"].max()
     if worst < 100 * MAX_FALSE_OVERLAP:
         return None
@@ -224,6 +233,7 @@ SECTIONS: dict[str, Callable[[Run], str | None]] = {
     "planted": planted,
     "lfr": lfr,
     "planted-covers": planted_covers,
+    "shapes": shapes,
     "real-covers": partial(_real_covers, names=OVERLAPPING, target=0.62),
     "dblp": partial(_real_covers, names=["com-dblp"], target=0.60),
     "real-covers-k": real_covers_k,

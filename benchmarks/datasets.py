@@ -150,6 +150,38 @@ def signed(n: int) -> Network:
     return Network(f"signed {len(labels):,}", adjacency, _groups(labels))
 
 
+def hierarchy(*, seed: int = 0) -> Network:
+    """Return 16 communities of 50 in sets of four, with densities 0.28, 0.08 and 0.01."""
+    labels = np.arange(800) // 50
+    same, siblings = (groups[:, None] == groups for groups in (labels, labels // 4))
+    chances = np.select([same, siblings], [0.28, 0.08], 0.01)
+    return _drawn("hierarchy", chances, _groups(labels), seed)
+
+
+def chain(*, seed: int = 0) -> Network:
+    """Return 40 communities of 30 and density 0.4, of which each shares six nodes with the next."""
+    chances = np.full((966, 966), 0.003)
+    for first in range(0, 960, 24):
+        chances[first : first + 30, first : first + 30] = 0.4
+    truth = [set(range(first, first + 30)) for first in range(0, 960, 24)]
+    return _drawn("chain", chances, truth, seed)
+
+
+def digits() -> Network:
+    """Return scikit-learn's 1,797 handwritten digits, each linked to the ten most like it."""
+    from sklearn.datasets import load_digits
+    from sklearn.neighbors import kneighbors_graph
+
+    pixels, labels = load_digits(return_X_y=True)
+    arcs = sparse.csr_array(kneighbors_graph(pixels, 10))
+    return Network("digits", (arcs + arcs.T).sign(), _groups(labels))
+
+
+def _drawn(name: str, chances: Any, truth: list[set[int]], seed: int) -> Network:
+    upper = np.triu(np.random.default_rng(seed).random(chances.shape) < chances, 1)
+    return Network(name, sparse.csr_array(upper + upper.T, dtype=np.float64), truth)
+
+
 def power_law(n: int) -> Network:
     """Return a planted graph with 3n more edges, whose degrees follow a power law of exponent 2."""
     base, rng = planted(n, mean_degree=14, mu=0.1, seed=1), np.random.default_rng(1)

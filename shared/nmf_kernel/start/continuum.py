@@ -7,7 +7,7 @@ clusters are the regions between bottlenecks, which modularity finds.
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Ints, entry_rows, refilled
+from nmf_kernel.arrays import Ints, divide, entry_rows, refilled, sums_by
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.start.groups import INSIDE, VOLUME
 from nmf_kernel.start.search import EVEN_DEGREES, Search
@@ -22,7 +22,7 @@ _LEAST_CONTINUITY = 1 / 3
 _MOST_LIFT = 1.1
 #: That is not asked from this continuity on, nor if most edges cross borders: hubs then do too.
 _SEAMLESS = 0.8
-#: An edge inside is in this many times the triangles that a uniform block would give it.
+#: Most patches have this many times the triangles that a uniform block would.
 _LEAST_EXCESS = 1.08
 #: The regions have at most this share of the weight between the patches left between them.
 _MOST_BORDERS = 0.7
@@ -59,12 +59,13 @@ def tiles_a_continuum(graph: Graph, labels: Ints, rng: np.random.Generator) -> b
     )
     others = np.maximum(np.bincount(labels)[homes] - 2, 1)
     in_a_block = (at_home(first) - 1) * (at_home(second) - 1) / others
+    excess = divide(sums_by(homes, at_home(common) * inner), sums_by(homes, in_a_block * inner))
     continuity = triangles[~inner].mean() / triangles[inner].mean()
     seamless = continuity > _SEAMLESS or inner.mean() < 1 / 2
     return bool(
         continuity > _LEAST_CONTINUITY
         and (seamless or at_borders < _MOST_LIFT * elsewhere)
-        and at_home(common)[inner].sum() > _LEAST_EXCESS * in_a_block[inner].sum()
+        and np.median(excess[homes[inner]]) > _LEAST_EXCESS
     )
 
 
