@@ -110,3 +110,13 @@ def test_a_node_in_two_tied_communities_is_still_found(method):
     G.add_edges_from((0, node) for node in range(50, 100, 2))
     cover = nmf_kernel.fit(nx.to_scipy_sparse_array(G), 8, method=method, seed=0).cover()
     assert np.flatnonzero(np.bincount([n for c in cover for n in c]) > 1).tolist() == [0]
+
+
+@pytest.mark.parametrize(("method", "least"), [("poisson", 0.95), ("snmf", 0.85)])
+def test_much_overlap_between_two_communities_is_no_tie(method, least):
+    rng, nodes = np.random.default_rng(0), np.arange(1000)
+    members = np.eye(20)[nodes // 50]
+    members[nodes, nodes // 50 ^ 1] = rng.random(1000) < 0.3
+    upper = np.triu(rng.random((1000, 1000)) < 1.001 - 0.7 ** (members @ members.T), 1)
+    cover = nmf_kernel.fit(upper + upper.T, 20, method=method, seed=0).cover()
+    assert metrics.overlapping_nmi(cover, [set(np.flatnonzero(c)) for c in members.T]) > least

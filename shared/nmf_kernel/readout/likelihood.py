@@ -42,7 +42,7 @@ def likelihood_cover(
     shares.values[:] = held / np.maximum(held @ np.ones(WIDTH), 1)[:, None]
     free = np.zeros(graph.n, np.bool_)
     counts, rng = Counts(graph), np.random.default_rng(0)
-    prices = affinities(counts.graph, labels, workers)
+    prices = affinities(counts.graph, counts.dispersion, labels)
     fitted = PoissonRows(counts, shares, k, free, workers, rng, prices)
     orderings = np.log(np.arange(1, WIDTH + 1)).cumsum()
     fitted.state.count_costs[:, 1:] = -orderings

@@ -30,7 +30,7 @@ def beyond_ties(
 
     Two communities are tied if, even without the nodes that are in both, they have more edges
     between them than communities usually do. A node of one is then in the other only if it has
-    more edges there than its fellows.
+    more edges there than those ties give it.
     """
     owners = entry_rows(cover)
     further = np.flatnonzero(cover.indices != labels[owners])
@@ -49,8 +49,7 @@ def beyond_ties(
         sums = sparse.csr_array((values, (homes, others)), shape=(k, k))
         return np.ravel(sums[homes, others]), np.ravel(sums[others, homes])
 
-    between = np.ravel(ties[homes, others])
-    rest = between - sum(by_pair(reach - mutual / 2))
+    rest = np.ravel(ties[homes, others]) - sum(by_pair(reach - mutual / 2))
     here, there = by_pair(degrees)
     elsewhere = sums_by(parts, volumes)[parts] - volumes
     unclaimed = sums_by(parts, ties.sum(axis=1))
@@ -59,7 +58,7 @@ def beyond_ties(
     by_chance = usual[parts[homes]] * (volumes[homes] - here) * (volumes[others] - there)
     tied = _tails(rest, by_chance, dispersion) < _FALSE_TIES / cover.shape[1]
 
-    tails = _tails(reach, between * degrees / volumes[homes], dispersion)[tied]
+    tails = _tails(reach - mutual, degrees * divide(rest, volumes[homes] - here), dispersion)[tied]
     pairs = np.unique(homes[tied] * np.int64(k) + others[tied])
     kept = np.ones(cover.nnz, np.bool_)
     kept[further[tied]] = discoveries(tails, max(groups.sums[pairs // k, SIZE].sum(), 1))

@@ -85,7 +85,7 @@ class PoissonModel:
         if self.sparsity is not None:
             prices[:] = self.sparsity
         elif start.informed:
-            prices += affinities(self.counts.graph, start.labels, self.problem.workers)
+            prices += affinities(self.counts.graph, self.counts.dispersion, start.labels)
         return prices
 
     def _background(self, start: Start) -> float:
