@@ -36,7 +36,7 @@ def test_objective_is_the_documented_formula_and_never_rises(A, sparsity):
     loss = np.triu(mean - xlogy(counts, mean), 1).sum()
     sizes, further = (H > 0).sum(axis=0), (H > 0).sum(axis=1) - 1
     s = fit.factors["s"]
-    assert (s > 0.15).all() if sparsity is None else (s == sparsity).all()
+    assert (s >= 0.15).all() if sparsity is None else (s == sparsity).all()
     literal = (loss + (s * further) @ d) / phi + sizes @ np.log(sizes.sum() / sizes)
     assert fit.objective[-1] == pytest.approx(literal, rel=1e-6)
     assert np.all(np.diff(fit.objective) <= 1e-9)

@@ -141,6 +141,33 @@ def test_a_graph_of_nearest_neighbours_gives_its_clusters(dimensions, spread, ne
     assert metrics.nmi(nmf_kernel.fit(A, method=method, seed=0), truth) > 0.95
 
 
+def test_nearest_neighbours_and_other_components_do_not_sway_each_other():
+    points, truth = make_blobs(5000, 4, centers=12, random_state=0)
+    G = nx.disjoint_union_all(
+        [
+            nx.planted_partition_graph(4, 50, 0.4, 0.03, seed=0),
+            nx.star_graph(299),
+            nx.from_scipy_sparse_array(kneighbors_graph(points, 10)),
+        ]
+    )
+    labels = nx_nmf.fit(G, seed=0).labels
+    assert metrics.nmi(labels[:200], np.arange(200) // 50) == pytest.approx(1)
+    assert metrics.nmi(labels[500:], truth) > 0.95
+
+
+@pytest.mark.parametrize(("size", "degree", "rewired"), [(60, 10, 0.3), (40, 12, 0.05)])
+def test_a_small_world_is_not_cut_into_arcs(size, degree, rewired):
+    G = nx.disjoint_union_all(nx.watts_strogatz_graph(size, degree, rewired, i) for i in range(60))
+    G.add_edges_from(nx.gnm_random_graph(len(G), len(G), seed=0).edges)
+    assert nx_nmf.fit(G, seed=0).k == 60
+
+
+def test_a_ring_of_overlapping_cliques_is_not_taken_for_nearest_neighbours():
+    cliques = [{(7 * c + i) % 700 for i in range(10)} for c in range(100)]
+    G = nx.compose_all(map(nx.complete_graph, cliques))
+    assert metrics.overlapping_nmi(nx_nmf.fit(G, seed=0).cover(), cliques) > 0.9
+
+
 def test_dense_overlap_with_even_degrees_is_not_taken_for_nearest_neighbours():
     rng, shares = np.random.default_rng(0), np.zeros((5000, 200))
     for row, count in zip(shares, 1 + (rng.random(5000) < 0.6), strict=True):

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from nmf_kernel.arrays import Floats, Ints
+from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
 from nmf_kernel.readout.partition import spread_labels
-from nmf_kernel.start.continuum import regions, tiles_a_continuum
+from nmf_kernel.start.continuum import regions, tiled_parts
 from nmf_kernel.start.counts import tempered
 from nmf_kernel.start.descent import descend
 from nmf_kernel.start.groups import INSIDE, SIZE, VOLUME, renumbered
@@ -55,9 +55,34 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
 def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator, volume: float = 0) -> Ints:
     """Return the labels with the shortest description, for each part on its own.
 
-    For regions of a larger graph, `volume` is the sum of its degrees.
+    For regions of larger components, `volume` is the sum of those components' degrees.
     """
-    volume = volume or problem.graph.degrees.sum()
+    graph = problem.graph
+    labels, sums, free = _communities(problem, parts, rng)
+    loose = 2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME]
+    again = (free & loose & (sums[:, SIZE] >= _LEAST_NESTED)).take(labels)
+    labels = subdivided(problem, labels, sums, free & ~loose, rng)
+
+    tiled = tiled_parts(graph, labels, parts, rng)
+    if problem.k is None and tiled.any():
+        search = Search(problem, parts, rng)
+        labels = regions(labels, tiled, parts, search, volume or graph.degrees @ tiled[parts])
+
+    # A region that is all but a component is searched again, as it would be without its few ties.
+    rows = np.flatnonzero(again & ~tiled.take(parts))
+    if not len(rows):
+        return labels
+    apart = replace(problem, graph=inside(graph, labels, rows), constraints=None)
+    volume = volume or graph.degrees @ np.isin(parts, parts[rows])
+    nested = _shortest(apart, apart.graph.components, rng, volume)
+    labels[rows] = np.where(apart.graph.linked, labels.max() + 1 + nested, -1)
+    return spread_labels(graph, labels)
+
+
+def _communities(
+    problem: Problem, parts: Ints, rng: np.random.Generator
+) -> tuple[Ints, Floats, Bools]:
+    """Return the descent's labels, and by label its sums and whether it may be cut further."""
     search, level, lengths = _descended(problem, parts, rng)
     sums, homes = level.groups.sums, level.groups.parts
     whole = (lengths == 0)[homes] & ~search.conflicted[homes]
@@ -65,25 +90,11 @@ def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator, volume: f
     names, last = np.arange(len(sums)), np.zeros(len(lengths), np.intp)
     np.maximum.at(last, homes, names)
     labels = np.where(whole, last[homes], names).take(search.best(level.labels, lengths))
-    if tiles_a_continuum(problem.graph, labels, rng):
-        return labels if problem.k else regions(labels, Search(problem, parts, rng), volume)
-    if problem.features is not None:
-        return labels
-
-    free = (np.bincount(labels, minlength=len(sums)) > 0) & ~whole
+    free = (np.bincount(labels, minlength=len(sums)) > 0) & ~whole & (problem.features is None)
     free &= sums[:, SIZE] < search.wholes[homes, SIZE]
     if problem.constraints is not None:
         free[labels[problem.constraints.groups >= 0]] = False
-    # A region that is all but a component is searched again, as it would be without its few ties.
-    loose = 2 * sums[:, INSIDE] > (1 - _LOOSE) * sums[:, VOLUME]
-    rows = np.flatnonzero((free & loose & (sums[:, SIZE] >= _LEAST_NESTED)).take(labels))
-    labels = subdivided(problem, labels, sums, free & ~loose, rng)
-    if not len(rows):
-        return labels
-    apart = replace(problem, graph=inside(problem.graph, labels, rows), constraints=None)
-    nested = _shortest(apart, apart.graph.components, rng, volume)
-    labels[rows] = np.where(apart.graph.linked, labels.max() + 1 + nested, -1)
-    return spread_labels(problem.graph, labels)
+    return labels, sums, free
 
 
 def _descended(

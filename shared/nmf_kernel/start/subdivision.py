@@ -10,18 +10,21 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Bools, Floats, Ints
+from nmf_kernel.arrays import Bools, Floats, Ints, entry_rows
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem
 from nmf_kernel.readout.partition import spread_labels
 from nmf_kernel.start.descent import clusters, polished
 from nmf_kernel.start.groups import INSIDE, SIZE, VOLUME, Groups, renumbered
 from nmf_kernel.start.search import Search
+from nmf_kernel.start.triangles import sample_triangles
 
 #: A cut has to save a bit for each node. Nearly any real community has some lesser structure.
 _LEAST_SAVING = math.log(2)
 #: The smallest piece has this share of the largest. A core that sheds crumbs is one community.
 _LEAST_PIECE = 0.25
+#: More pieces than this were no neighbours merged, but are a level of their own, such as families.
+_MOST_PIECES = 6
 #: The pieces' ties are at most this multiple of the community's own, which else stands out more.
 _MOST_TIES = 3
 #: Smaller or sparser communities could hardly save enough.
@@ -29,6 +32,10 @@ _LEAST_SIZE, _LEAST_DEGREE = 12, 5
 #: Communities with about this many inner edges are tried first, and if none comes close, no others.
 _PROBED_EDGES = 5_000
 _ATTEMPTS = 4
+#: Nodes that join pieces have a higher degree than the others if they overlap: maybe, and surely.
+_SLIGHT_LIFT, _SURE_LIFT = 1.05, 1.12
+#: Most uniform blocks have at most this many times their due triangles, in a sample of this size.
+_MOST_EXCESS, _SAMPLED_ENTRIES = 1.005, 100_000
 
 
 def subdivided(
@@ -54,8 +61,10 @@ def subdivided(
     wholes = sums[np.resize(np.flatnonzero(chosen), len(lengths))]
     plain = (-lengths > _LEAST_SAVING * wholes[:, SIZE]) & _distinct(level.groups, wholes)
     pieces = search.best(level.labels, lengths)
-    cut, labels = plain[level.groups.parts][pieces], labels.copy()
-    linked = level.groups.sums[pieces[cut], VOLUME] > 0
+    cut = plain[level.groups.parts][pieces]
+    if not cut.any() or _arbitrary(problem.graph, labels, rows[cut], pieces[cut], rng):
+        return labels
+    labels, linked = labels.copy(), level.groups.sums[pieces[cut], VOLUME] > 0
     labels[rows[cut]] = np.where(linked, labels.max() + 1 + pieces[cut], -1)
     return spread_labels(problem.graph, labels)
 
@@ -90,5 +99,31 @@ def _distinct(pieces: Groups, wholes: Floats) -> Bools:
     # A fringe is tied more closely to the core than to itself.
     fringes = 2 * sums[:, INSIDE] * (wholes[parts, SIZE] - sizes) < ties * (sizes - 1)
     sound = np.bincount(parts, (crumbs | fringes) & (sums[:, VOLUME] > 0)) == 0
+    sound &= np.bincount(parts, sums[:, VOLUME] > 0) <= _MOST_PIECES
     own_ties = wholes[:, VOLUME] - 2 * wholes[:, INSIDE]
     return sound & (np.bincount(parts, ties) <= _MOST_TIES * own_ties)
+
+
+def _arbitrary(
+    graph: Graph, labels: Ints, rows: Ints, pieces: Ints, rng: np.random.Generator
+) -> bool:
+    """Return whether the cuts of `rows` run through a continuum, such as a cloud of points.
+
+    No busier nodes then join the pieces, and those are no uniform blocks. One cut has too few
+    triangles to tell, so all are judged together.
+    """
+    within = inside(graph, labels, rows)
+    tails = entry_rows(within.adjacency)
+    across = pieces[tails] != pieces[within.adjacency.indices]
+    degrees = np.diff(graph.adjacency.indptr)[rows][tails]
+    lift = degrees[across].mean() / degrees[~across].mean() if across.any() else np.inf
+    if lift > _SURE_LIFT:
+        return False
+    work = np.square(np.diff(within.adjacency.indptr), dtype=float).sum()
+    edges = sample_triangles(within, pieces, np.full(len(rows), _SAMPLED_ENTRIES / work), rng)
+    surplus = edges.closed - edges.expected
+    # A triangle is counted at several of its edges, so this is fewer standard errors than it says.
+    significant = surplus.sum() > 4 * np.sqrt(surplus @ surplus)
+    # Where overlap is possible, a few pieces that are left uncut prove nothing.
+    typical = edges.excess(pieces, 0.75 if lift < _SLIGHT_LIFT else 0.4) if significant else 0
+    return typical > _MOST_EXCESS
