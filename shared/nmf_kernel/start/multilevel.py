@@ -66,14 +66,14 @@ def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator, volume: f
     tiled = tiled_parts(graph, labels, parts, rng)
     if problem.k is None and tiled.any():
         search = Search(problem, parts, rng)
-        labels = regions(labels, tiled, parts, search, volume or graph.degrees @ tiled[parts])
+        labels = regions(labels, tiled, parts, search, volume or graph.degrees[tiled[parts]].sum())
 
     # A region that is all but a component is searched again, as it would be without its few ties.
     rows = np.flatnonzero(again & ~tiled.take(parts))
     if not len(rows):
         return labels
     apart = replace(problem, graph=inside(graph, labels, rows), constraints=None)
-    volume = volume or graph.degrees @ np.isin(parts, parts[rows])
+    volume = volume or graph.degrees[np.isin(parts, parts[rows])].sum()
     nested = _shortest(apart, apart.graph.components, rng, volume)
     labels[rows] = np.where(apart.graph.linked, labels.max() + 1 + nested, -1)
     return spread_labels(graph, labels)

@@ -8,9 +8,11 @@ from nmf_kernel.graph.checked import Graph
 from nmf_kernel.start.groups import renumbered
 
 #: A large component is judged by some of its nodes: about this many entries' worth.
-_SAMPLED_ENTRIES = 50_000
+_SAMPLED_ENTRIES = 30_000
 #: Those are whole communities as long as this many remain.
 _FEWEST_SAMPLED = 8
+#: A tie that gains less than this is let pass.
+_LEAST_GAIN = 0.02
 #: Members' shares of a tie may vary this much more than by chance. Overlap makes them vary more.
 _MOST_SPREAD = 1.5
 
@@ -31,10 +33,17 @@ def affinities(counts: Graph, dispersion: float, labels: Ints) -> Floats:
     volumes, seen = sums_by(labels, degrees), sums_by(labels[rows], degrees[rows], k)
     some, everyone = one_hot(labels[rows], k).T.tocsr(), one_hot(labels, k)
     edges = counts.adjacency[rows]
-    sent, received = edges @ everyone, some @ edges
+    sent = edges @ everyone
     ties = _sorted(some @ sent)
     tails, heads = entry_rows(ties), ties.indices
     weights = ties.data * (tails != heads)
+    elsewhere = sums_by(homes, volumes)[homes] - volumes
+    rates = divide(sums_by(homes[tails], weights, count), sums_by(homes, seen * elsewhere, count))
+    odds = np.maximum(divide(weights, rates[homes[tails]] * seen[tails] * volumes[heads]), 1)
+    gains = weights * (np.log(odds) - 1 + 1 / odds)
+    gains *= gains > _LEAST_GAIN * seen[tails]
+    if not gains.any():
+        return np.zeros(count)
 
     def even(squares: sparse.csr_array, volume: Floats, members: Ints) -> Bools:
         """Pearson's test, from the sums over members of their weight squared over their degree."""
@@ -42,17 +51,14 @@ def affinities(counts: Graph, dispersion: float, labels: Ints) -> Floats:
         by_chance = dispersion * shares * (1 - shares) * (members - 1)
         return _sorted(squares).data - shares * ties.data < _MOST_SPREAD * by_chance
 
+    received = some @ edges
     sent.data *= sent.data / degrees[rows][entry_rows(sent)]
     received.data *= received.data / degrees[received.indices]
-    alike = even(some @ sent, seen[tails], np.bincount(labels[rows])[tails])
-    alike &= even(received @ everyone, volumes[heads], np.bincount(labels)[heads])
-
-    elsewhere = sums_by(homes, volumes)[homes] - volumes
-    rates = divide(sums_by(homes[tails], weights, count), sums_by(homes, seen * elsewhere, count))
-    odds = np.maximum(divide(weights, rates[homes[tails]] * seen[tails] * volumes[heads]), 1)
-    gains = np.zeros(k)
-    np.maximum.at(gains, tails, alike * weights * (np.log(odds) - 1 + 1 / odds))
-    return divide(sums_by(homes, gains, count), sums_by(homes, seen, count))
+    gains *= even(some @ sent, seen[tails], np.bincount(labels[rows])[tails])
+    gains *= even(received @ everyone, volumes[heads], np.bincount(labels)[heads])
+    best = np.zeros(k)
+    np.maximum.at(best, tails, gains)
+    return divide(sums_by(homes, best, count), sums_by(homes, seen, count))
 
 
 def _sorted(matrix: sparse.csr_array) -> sparse.csr_array:
