@@ -31,7 +31,7 @@ class Triangles(NamedTuple):
 
     def at(self, chosen: Bools) -> "Triangles":
         """Return the `chosen` edges."""
-        return self._make(column[chosen] for column in self)
+        return Triangles._make(np.compress(chosen, column) for column in self)
 
     def excesses(self, groups: Ints) -> Floats:
         """Return `closed` over `expected` for each of the `groups`, which are given by edge."""
