@@ -36,9 +36,9 @@ class Rounds:
 
     def of(self, waiting: Bools) -> Iterator[Ints]:
         """Yield each round's waiting nodes, as they are when it comes, and clear their flags."""
+        everyone = waiting.all()  # Only a node's own round clears its flag.
         for nodes in self._rounds:
-            flags = waiting.take(nodes)
-            due = nodes if flags.all() else nodes[flags]
+            due = nodes if everyone else nodes[waiting.take(nodes)]
             if len(due):
                 waiting[due] = False
                 yield due

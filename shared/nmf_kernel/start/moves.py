@@ -61,10 +61,12 @@ def move_groups(
 
     The first sweep visits the `waiting` groups, or all. One that moves no more than a `share` of
     them is the last. No move joins a cannot-link or two known labels, nor with `keep_all` empties
-    a community. Cannot-links need `guarded`.
+    a community. Constraints need `guarded`.
     """
     n, k = groups.n, len(sums)
-    tallies = sums.copy(), sums[:, VOLUME].copy(), np.bincount(labels, minlength=k).astype(np.int32)
+    # Only exact gains and known labels write to the sums, which may have a row for every node.
+    sums = sums.copy() if terms[0, PRECISION] or guarded else sums
+    tallies = sums, sums[:, VOLUME].copy(), np.bincount(labels, minlength=k).astype(np.int32)
     waiting = np.ones(n, np.bool_) if waiting is None else waiting
     state = _State(
         labels.view(np.uint32), waiting, *tallies, np.full(k, np.nan), terms, int(keep_all)
