@@ -1,5 +1,6 @@
 """Array types and the few array helpers that every stage shares."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,14 @@ def read_only(array: NDArray[Any], dtype: type) -> NDArray[Any]:
     view = np.ascontiguousarray(array, dtype=dtype).view(np.ndarray)
     view.flags.writeable = False
     return view
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    """Return zeros that start on a cache line, so that a row straddles as few as it can."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    flat = np.zeros(size + 64, np.uint8)
+    skipped = -flat.ctypes.data % 64
+    return flat[skipped : skipped + size].view(dtype).reshape(shape)
 
 
 def csr_parts(matrix: sparse.csr_array) -> Csr:

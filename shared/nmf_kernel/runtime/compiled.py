@@ -10,6 +10,9 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+#: The float32s in a cache line.
+LANES = 16
+
 # Kernels release the interpreter and run on `Workers`: Numba's own thread pools do not survive
 # a fork or two calling threads. Callers allocate, so kernels need no reference counting, which
 # would cost an atomic operation per array and call, and much of the time to compile.
@@ -73,6 +76,29 @@ def _choose(_context: Any, condition: Any, first: Any, second: Any) -> Any:
     return first(types.boolean, first, first), generate
 
 
+@intrinsic
+def _blend(_context: Any, target: Any, _keep: Any, source: Any, _take: Any) -> Any:
+    """Set ``target = keep * target + take * source``, for contiguous rows of `LANES` float32s.
+
+    Numba's own loops use no vector instructions on rows this short.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row, lanes = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(cgutils.int32_t, LANES)
+        places, terms = [], []
+        for at in 0, 2:
+            data = context.make_array(signature.args[at])(context, builder, arguments[at]).data
+            places.append(builder.bitcast(data, row.as_pointer()))
+            one = builder.insert_element(row(None), arguments[at + 1], cgutils.int32_t(0))
+            factor = builder.shuffle_vector(one, one, lanes(None))
+            terms.append(builder.fmul(factor, builder.load(places[-1], align=4)))
+        builder.store(builder.fadd(*terms), places[0], align=4)
+        return context.get_dummy_value()
+
+    return types.void(target, types.float32, source, types.float32), generate
+
+
 # Numba supplies the first argument, which type checkers would ask of callers.
+blend: Any = _blend
 choose: Any = _choose
 prefetch: Any = _prefetch

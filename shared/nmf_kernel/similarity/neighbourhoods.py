@@ -8,7 +8,7 @@ from numba.core import types
 from numba.extending import intrinsic
 from scipy import sparse
 
-from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts
+from nmf_kernel.arrays import Csr, Floats, Ints, aligned_zeros, csr_parts
 from nmf_kernel.runtime.compiled import compiled, inlined, prefetch
 from nmf_kernel.runtime.workers import Workers
 
@@ -49,18 +49,11 @@ def prefetch_table_row(table: Ints | Floats, row: int) -> None:
         prefetch(table, row * table.shape[1] + word)
 
 
-def _aligned_zeros(n: int, words: int) -> Ints:
-    """A row that starts on a cache line is a third less to fetch."""
-    flat = np.zeros(n * words + 8, np.int64)
-    skipped = -flat.ctypes.data % 64 // 8
-    return flat[skipped : skipped + n * words].reshape(n, words)
-
-
 def closed_neighbourhoods(
     adjacency: sparse.csr_array, bits: Ints, words: int, workers: Workers
 ) -> Ints:
     """Return for each node `words` words, with the `bits` of itself and its neighbours set."""
-    balls = _aligned_zeros(len(bits), words)
+    balls = aligned_zeros((len(bits), words), np.int64)
     workers.split(_set_bits, len(bits), adjacency.nnz, csr_parts(adjacency), bits, balls)
     return balls
 
@@ -68,7 +61,7 @@ def closed_neighbourhoods(
 def widened(adjacency: sparse.csr_array, balls: Ints, workers: Workers) -> tuple[Ints, Ints]:
     """Return the balls one hop wider, and how many bits each of them has."""
     n, words = balls.shape
-    wider, counts = _aligned_zeros(n, words), np.empty(n, np.int64)
+    wider, counts = aligned_zeros((n, words), np.int64), np.empty(n, np.int64)
     work = (adjacency.nnz + n) * (1 + words / 16)
     workers.split(_widen, n, work, csr_parts(adjacency), balls, wider, counts)
     return wider, counts

@@ -15,9 +15,11 @@ _MAX_STEPS = 8
 #: A community is in doubt if its largest cluster is at most this share of it.
 _DOUBTFUL_SHARE = 0.05
 #: So is a part of this many nodes in which nothing was found.
-_DOUBTFUL_SIZE = 100
+DOUBTFUL_SIZE = 100
 #: Doubts about a smaller share of a part's volume are let pass.
 _LEAST_DOUBT = 0.05
+#: A part whose description saves fewer nats a node than this may hide larger communities.
+_CLEAR_SAVING = 1.5
 #: The resolution falls by this factor from one rung to the next.
 _LADDER_STEP = 2.5
 
@@ -29,11 +31,14 @@ def descend(search: Search) -> Level:
     doubtful = _doubtful(first, found, search)
     if not doubtful.any():
         return found
-    labels, members = found.names(), np.flatnonzero(doubtful).astype(np.int32)
-    labels[members] = members[_best_rungs(_among(members, search))]
-    rival = polished(search, search.level(labels))
-    better = (search.lengths(rival) < search.lengths(found))[search.base.parts]
-    return search.level(np.where(better, rival.names(), found.names())) if better.any() else found
+    found = _shorter(found, doubtful, _best_rungs(_among(doubtful, search)), search)
+    sizes = search.wholes[:, SIZE]
+    faint = (search.lengths(found) > -_CLEAR_SAVING * sizes) & (sizes >= DOUBTFUL_SIZE)
+    doubtful &= (faint & (search.attempts == 0))[search.base.parts]
+    if doubtful.any():
+        for level in _from_pieces(_among(doubtful, search)):
+            found = _shorter(found, doubtful, level.names(), search)
+    return found
 
 
 def ladder(search: Search) -> Iterator[tuple[Level, Floats]]:
@@ -84,15 +89,31 @@ def _doubtful(first: Level, found: Level, search: Search) -> Bools:
     largest = np.zeros(found.groups.n)
     np.maximum.at(largest, found.labels, first.groups.sums[:, SIZE].take(first.labels))
     doubtful = largest <= _DOUBTFUL_SHARE * sums[:, SIZE]
-    doubtful |= ((search.lengths(found) >= 0) & (search.wholes[:, SIZE] >= _DOUBTFUL_SIZE))[parts]
+    doubtful |= ((search.lengths(found) >= 0) & (search.wholes[:, SIZE] >= DOUBTFUL_SIZE))[parts]
     in_doubt = np.bincount(parts, sums[:, VOLUME] * doubtful)
     enough = in_doubt > _LEAST_DOUBT * search.wholes[:, VOLUME]
     return (doubtful & enough[parts]).take(found.labels)
 
 
-def _among(members: Ints, search: Search) -> Search:
+def _shorter(found: Level, doubtful: Bools, names: Ints, search: Search) -> Level:
+    """Return `found` with new `names` among the `doubtful`, in the parts where that is better."""
+    labels, members = found.names(), np.flatnonzero(doubtful).astype(np.int32)
+    labels[members] = members[names]
+    rival = polished(search, search.level(labels))
+    better = (search.lengths(rival) < search.lengths(found))[search.base.parts]
+    return search.level(np.where(better, rival.names(), found.names())) if better.any() else found
+
+
+def _from_pieces(search: Search) -> Iterator[Level]:
+    """Yield levels from the relaxation: few communities want its pieces merged first, many last."""
+    pieces = search.pieces()
+    for level in pieces, search.refine(pieces, 1):
+        yield search.refine(search.coarsen(level, 1), 1)
+
+
+def _among(chosen: Bools, search: Search) -> Search:
     """Return the search within some of the base's groups."""
-    base = search.base
+    base, members = search.base, np.flatnonzero(chosen)
     if len(members) == base.n:
         return search
     base = with_links(base, links_matrix(base)[members][:, members])

@@ -1,5 +1,6 @@
 """Reaching a given number of communities, by merging those of a finer level."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem
 from nmf_kernel.runtime.compiled import compiled
-from nmf_kernel.start.descent import ladder
+from nmf_kernel.start.descent import DOUBTFUL_SIZE, ladder
 from nmf_kernel.start.gains import OVERHEAD, worth
-from nmf_kernel.start.groups import ANCHORS, VOLUME, Groups, merged, renumbered
+from nmf_kernel.start.groups import ANCHORS, SIZE, VOLUME, Groups, merged, renumbered
+from nmf_kernel.start.relaxation import PIECES
 from nmf_kernel.start.search import MAX_ATTEMPTS, Level, Search
 
 #: The partner of a group that gives up its community.
@@ -39,17 +41,33 @@ def partition_into(found: Ints, problem: Problem, rng: np.random.Generator) -> I
     if not graph.adjacency.nnz:
         return np.arange(graph.n)
     search = Search(problem, problem.parts, rng, attempts=MAX_ATTEMPTS)
-    attempts, typical = search.attempts, graph.degrees.sum() / k
+    attempts, enough = search.attempts, solid_count(found, graph, k) >= k
     # A clique has no dispersion, but no endless evidence either.
     search.dispersion[:] = search.dispersion.max()
-    enough = solid_count(found, graph, k) >= k
     level = search.of_nodes(found) if enough else search.singletons()
     if not enough or attempts.max():
         # Every other attempt merges down from the ladder, which finds other optima.
         level = _last_rung_with(k, level, attempts % 2 >= enough, search)
-    if not enough:
-        # Beyond the evidence, the cheapest partition to name would win: one community and crumbs.
-        search.dispersion /= _BEYOND_EVIDENCE
+    if enough:
+        return _merged_down(level, k, search)[1]
+
+    # Beyond the evidence, the cheapest partition to name would win: one community and crumbs.
+    search.dispersion /= _BEYOND_EVIDENCE
+    candidates = [_merged_down(level, k, search)]
+    if 2 * k <= PIECES and search.wholes[:, SIZE].max() >= DOUBTFUL_SIZE:
+        once = Search(problem, problem.parts, rng)
+        once.dispersion[:] = search.dispersion.max()
+        pieces = once.pieces()
+        for level in pieces, once.refine(pieces, 1):
+            if np.count_nonzero(level.groups.sums[:, VOLUME]) >= k:
+                candidates.append(_merged_down(level, k, once))
+    return min(candidates, key=itemgetter(0))[1]
+
+
+def _merged_down(level: Level, k: int, search: Search) -> tuple[float, Ints]:
+    """Return the length and the nodes' labels of the best attempt, once it has `k` communities."""
+    attempts = search.attempts
+    typical = search.wholes[attempts == 0, VOLUME].sum() / k
     active = level.groups.sums[:, VOLUME] > 0
     while True:
         groups, owners = level.groups, attempts[level.groups.parts]
@@ -77,7 +95,8 @@ def partition_into(found: Ints, problem: Problem, rng: np.random.Generator) -> I
     level = search.refine(level, keep_all=True)
     lengths: Any = np.bincount(attempts, search.lengths(level))
     lengths += np.bincount(owners, _mixing(level.groups, typical, search) * ~active)
-    return search.best(np.where(active[level.labels], level.labels, -1), lengths[attempts])
+    labels = np.where(active[level.labels], level.labels, -1)
+    return lengths.min(), search.best(labels, lengths[attempts])
 
 
 def _mixing(groups: Groups, typical: float, search: Search) -> Floats:

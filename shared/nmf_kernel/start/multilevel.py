@@ -46,8 +46,9 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
             # Communities are cut each as a graph of its own, whose background is not the whole's.
             cut = inside(graph, labels, np.arange(graph.n))
             apart = replace(counts, graph=replace(cut, nodes=graph.nodes), features=None)
-            finer = _without_gaps(_shortest(apart, apart.parts, rng), apart.graph)
-            labels = _without_gaps(partition_into(finer, apart, rng), apart.graph)
+            if cut.adjacency.nnz < graph.adjacency.nnz:
+                labels = _without_gaps(_shortest(apart, apart.parts, rng), apart.graph)
+            labels = _without_gaps(partition_into(labels, apart, rng), apart.graph)
             labels = spread_labels(graph, labels)
     return Start.from_labels(labels)
 

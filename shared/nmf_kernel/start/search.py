@@ -17,6 +17,7 @@ from nmf_kernel.start.groups import (
     VOLUME,
     Groups,
     copies,
+    links_matrix,
     merged,
     renumbered,
     singletons,
@@ -131,6 +132,19 @@ class Search:
     def singletons(self) -> Level:
         """Return the level at which each group is a community."""
         return Level(np.arange(self.base.n, dtype=np.int32), self.base)
+
+    def pieces(self) -> Level:
+        """Return the level that the relaxation gives. Groups that might conflict stay alone."""
+        from nmf_kernel.start.relaxation import relaxed_pieces
+
+        base, volumes = self.base, self.base.sums[:, [VOLUME]]
+        charges = volumes * self._unit_prices[base.parts, None]
+        self._progress.step("starting")
+        labels = relaxed_pieces(base.links, base.parts, volumes, charges, self.rng, self.workers)
+        if self._guarded:
+            bound = (base.sums[:, ANCHORS] > 0) | (links_matrix(base).sum(axis=1) < 0)
+            labels[bound] = labels.max() + 1 + np.arange(np.count_nonzero(bound))
+        return self.level(labels)
 
     def level(self, labels: Ints) -> Level:
         """Return the level of `labels`, renumbered without gaps."""

@@ -14,6 +14,7 @@ from scipy import sparse
 from nmf_kernel.arrays import Ints, one_hot, ranks_by_size
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem, Start
+from nmf_kernel.runtime.links import Links
 from nmf_kernel.solvers.rows.factor import Rows
 from nmf_kernel.solvers.rows.quadratic import Quadratic, descend
 from nmf_kernel.solvers.rows.signed import Calibration, Layers, balanced, has_enemies, is_dense
@@ -22,6 +23,7 @@ from nmf_kernel.start.counts import tempered
 from nmf_kernel.start.groups import INSIDE, renumbered
 from nmf_kernel.start.levels import densities, description_lengths, part_sums
 from nmf_kernel.start.multilevel import multilevel_start
+from nmf_kernel.start.relaxation import relaxed_pieces
 
 #: The resolutions start above that of the smallest communities which the evidence can support.
 _LEAST_FINEST = 8
@@ -135,6 +137,7 @@ class _Search:
         if attempts or self.problem.k or not self._bears_out_signs(best):
             for labels in self._from_positive_edges():
                 best = min(best, labels, self._polished(labels), key=self._score)
+            best = min(best, *self._from_relaxation(), key=self._score)
         if attempts:
             best = min(best, *self._from_noise(attempts, _count(best)), key=self._score)
         if self.problem.k is None:
@@ -189,6 +192,19 @@ class _Search:
             labels = multilevel_start(unsigned, self.rng).labels
             friendless = _count(labels) + self.singletons if k is None else self._noise(k)
             yield renumbered(np.where(labels < 0, friendless, labels))[0]
+
+    def _from_relaxation(self) -> Iterator[Ints]:
+        objective, k = self._objective(Calibration()), self.problem.k
+        masses, links = objective.masses, Links.of_matrix(objective.matrix)
+        charges = masses * (objective.backgrounds + np.array([objective.crowding, 0])) / 2
+        whole, workers = np.zeros_like(self.singletons), self.problem.workers
+        pieces = relaxed_pieces(links, whole, masses, charges, self.rng, workers)
+        for labels in pieces, self._moved(objective, pieces):
+            camps = self._climbed(objective, labels)
+            if k is not None and _count(camps) != k:
+                camps = self._reduced(objective, camps if _count(camps) > k else labels, k)
+            yield camps
+            yield self._polished(camps)
 
     def _from_noise(self, attempts: int, count: int) -> Iterator[Ints]:
         objective, k = self._objective(Calibration()), self.problem.k
