@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Ints
-from nmf_kernel.start.groups import SIZE, VOLUME, links_matrix, with_links
+from nmf_kernel.start.groups import INSIDE, SIZE, VOLUME, links_matrix, with_links
 from nmf_kernel.start.search import Level, Search
 
 #: Each attempt's first resolution, as a multiple of the default.
@@ -18,6 +18,8 @@ _DOUBTFUL_SHARE = 0.05
 DOUBTFUL_SIZE = 100
 #: Doubts about a smaller share of a part's volume are let pass.
 _LEAST_DOUBT = 0.05
+#: Dust is groups this small that keep less than this share of their edges, if it holds this much.
+_DUST_SIZE, _DUST_COHESION, _LEAST_DUST = 4, 1 / 3, 0.1
 #: A part whose description saves fewer nats a node than this may hide larger communities.
 _CLEAR_SAVING = 1.5
 #: The resolution falls by this factor from one rung to the next.
@@ -31,14 +33,15 @@ def descend(search: Search) -> Level:
     doubtful = _doubtful(first, found, search)
     if not doubtful.any():
         return found
-    found = _shorter(found, doubtful, _best_rungs(_among(doubtful, search)), search)
-    sizes = search.wholes[:, SIZE]
-    faint = (search.lengths(found) > -_CLEAR_SAVING * sizes) & (sizes >= DOUBTFUL_SIZE)
-    doubtful &= (faint & (search.attempts == 0))[search.base.parts]
-    if doubtful.any():
-        for level in _from_pieces(_among(doubtful, search)):
-            found = _shorter(found, doubtful, level.names(), search)
-    return found
+    region = _among(doubtful, search)
+    names, lengths = _best_rungs(region)
+    found = _shorter(found, doubtful, names, search)
+    sizes = region.wholes[:, SIZE]
+    faint = (lengths > -_CLEAR_SAVING * sizes) & (sizes >= DOUBTFUL_SIZE) & (region.attempts == 0)
+    if not faint.any():
+        return found
+    doubtful[doubtful] = faint[region.base.parts]
+    return _shorter(found, doubtful, _best_faint(_among(doubtful, search)), search)
 
 
 def ladder(search: Search) -> Iterator[tuple[Level, Floats]]:
@@ -83,13 +86,18 @@ def _doubtful(first: Level, found: Level, search: Search) -> Bools:
     """Return which of the base's groups are in communities that grew from very small clusters.
 
     In a large sparse community the first clusters are mere twigs. Merging them by description
-    length is then a runaway, in which the first group to grow swallows its neighbours.
+    length is then a runaway, in which the first group to grow swallows its neighbours. Or no
+    merge pays, and the twigs stay as dust.
     """
     sums, parts = found.groups.sums, found.groups.parts
     largest = np.zeros(found.groups.n)
     np.maximum.at(largest, found.labels, first.groups.sums[:, SIZE].take(first.labels))
     doubtful = largest <= _DOUBTFUL_SHARE * sums[:, SIZE]
-    doubtful |= ((search.lengths(found) >= 0) & (search.wholes[:, SIZE] >= DOUBTFUL_SIZE))[parts]
+    large = search.wholes[:, SIZE] >= DOUBTFUL_SIZE
+    doubtful |= ((search.lengths(found) >= 0) & large)[parts]
+    dust = (sums[:, SIZE] <= _DUST_SIZE) & (2 * sums[:, INSIDE] < _DUST_COHESION * sums[:, VOLUME])
+    dusty = np.bincount(parts, sums[:, VOLUME] * dust) > _LEAST_DUST * search.wholes[:, VOLUME]
+    doubtful |= dust & (dusty & large)[parts]
     in_doubt = np.bincount(parts, sums[:, VOLUME] * doubtful)
     enough = in_doubt > _LEAST_DOUBT * search.wholes[:, VOLUME]
     return (doubtful & enough[parts]).take(found.labels)
@@ -99,16 +107,25 @@ def _shorter(found: Level, doubtful: Bools, names: Ints, search: Search) -> Leve
     """Return `found` with new `names` among the `doubtful`, in the parts where that is better."""
     labels, members = found.names(), np.flatnonzero(doubtful).astype(np.int32)
     labels[members] = members[names]
-    rival = polished(search, search.level(labels))
-    better = (search.lengths(rival) < search.lengths(found))[search.base.parts]
-    return search.level(np.where(better, rival.names(), found.names())) if better.any() else found
+    labels = _mixed(found, polished(search, search.level(labels)), search)
+    return found if np.array_equal(labels, found.names()) else search.level(labels)
 
 
-def _from_pieces(search: Search) -> Iterator[Level]:
-    """Yield levels from the relaxation: few communities want its pieces merged first, many last."""
-    pieces = search.pieces()
-    for level in pieces, search.refine(pieces, 1):
-        yield search.refine(search.coarsen(level, 1), 1)
+def _best_faint(search: Search) -> Ints:
+    """Return the labels of each part's best level from the relaxation."""
+    from nmf_kernel.start.faint import faint_levels
+
+    pieces, many = faint_levels(search)
+    few = polished(search, search.refine(search.coarsen(pieces, 1), 1))
+    # A region without structure is one community.
+    plain = search.level(_mixed(search.coarsen(few, 0), few, search))
+    return _mixed(plain, polished(search, many), search)
+
+
+def _mixed(level: Level, rival: Level, search: Search) -> Ints:
+    """Return the labels of `level`, and those of `rival` in the parts where it is shorter."""
+    better = (search.lengths(rival) < search.lengths(level))[search.base.parts]
+    return np.where(better, rival.names(), level.names())
 
 
 def _among(chosen: Bools, search: Search) -> Search:
@@ -120,8 +137,8 @@ def _among(chosen: Bools, search: Search) -> Search:
     return search.within(base._replace(sums=base.sums[members], parts=base.parts[members]))
 
 
-def _best_rungs(search: Search) -> Ints:
-    """Return the labels of each part's best level on the ladder."""
+def _best_rungs(search: Search) -> tuple[Ints, Floats]:
+    """Return the labels of each part's best level on the ladder, and its length."""
     rungs = ladder(search)
     level, _ = next(rungs)
     labels, shortest = level.names(), search.lengths(level)
@@ -135,4 +152,4 @@ def _best_rungs(search: Search) -> Ints:
         going &= (resolutions > 1) | (lengths < shortest - 0.02 * np.abs(shortest))
         going &= better | (shortest >= 0)
         shortest = np.minimum(shortest, lengths)
-    return labels
+    return labels, shortest

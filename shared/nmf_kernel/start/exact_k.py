@@ -12,7 +12,6 @@ from nmf_kernel.runtime.compiled import compiled
 from nmf_kernel.start.descent import DOUBTFUL_SIZE, ladder
 from nmf_kernel.start.gains import OVERHEAD, worth
 from nmf_kernel.start.groups import ANCHORS, SIZE, VOLUME, Groups, merged, renumbered
-from nmf_kernel.start.relaxation import PIECES
 from nmf_kernel.start.search import MAX_ATTEMPTS, Level, Search
 
 #: The partner of a group that gives up its community.
@@ -21,6 +20,8 @@ _NOWHERE = -1
 _SCRAP = 0.05
 #: Edges count this many times over when k is more than the evidence supports.
 _BEYOND_EVIDENCE = 2
+#: The relaxation tells no more communities than this apart.
+_MOST_FAINT = 64
 #: Groups with less than this share of their partner's volume may join it many at a time.
 _LIGHT = 0.1
 
@@ -54,11 +55,12 @@ def partition_into(found: Ints, problem: Problem, rng: np.random.Generator) -> I
     # Beyond the evidence, the cheapest partition to name would win: one community and crumbs.
     search.dispersion /= _BEYOND_EVIDENCE
     candidates = [_merged_down(level, k, search)]
-    if 2 * k <= PIECES and search.wholes[:, SIZE].max() >= DOUBTFUL_SIZE:
+    if k <= _MOST_FAINT and search.wholes[:, SIZE].max() >= DOUBTFUL_SIZE:
+        from nmf_kernel.start.faint import faint_levels
+
         once = Search(problem, problem.parts, rng)
         once.dispersion[:] = search.dispersion.max()
-        pieces = once.pieces()
-        for level in pieces, once.refine(pieces, 1):
+        for level in faint_levels(once):
             if np.count_nonzero(level.groups.sums[:, VOLUME]) >= k:
                 candidates.append(_merged_down(level, k, once))
     return min(candidates, key=itemgetter(0))[1]

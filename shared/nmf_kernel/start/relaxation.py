@@ -13,8 +13,8 @@ from nmf_kernel.runtime.compiled import LANES, blend, inlined, prefetch, vectori
 from nmf_kernel.runtime.links import Links, weight_at
 from nmf_kernel.runtime.workers import Workers
 
-#: Each community is likely to get one of this many pieces, up to some thirty communities.
-PIECES = 64
+#: Each community is likely to get one of this many pieces, up to some sixty communities.
+_PIECES = 256
 #: A community's direction starts at 1 / sqrt(n) of the noise, and grows by a factor in each step.
 _STEPS_PER_LOG_NODE = 4
 _MOMENTUM = 0.8
@@ -44,16 +44,16 @@ def relaxed_pieces(
 
     # Noise spreads over all directions, and communities over those of most variance.
     spread = np.einsum("ia,ib->ab", vectors, vectors)
-    prototypes = np.einsum("pa,ab->pb", rng.choice(vectors, PIECES), spread / n)
+    prototypes = np.einsum("pa,ab->pb", rng.choice(vectors, _PIECES), spread / n)
     prototypes /= np.linalg.norm(prototypes, axis=1, keepdims=True)
     prototypes = np.einsum("pa,ab->pb", prototypes, spread / n)
     nearest = np.empty(n, np.int64)
-    workers.split(_find_nearest, n, n * PIECES, vectors, prototypes, nearest)
-    return np.unique(nearest + parts * np.int64(PIECES), return_inverse=True)[1].astype(np.int32)
+    workers.split(_find_nearest, n, n * _PIECES, vectors, prototypes, nearest)
+    return np.unique(nearest + parts * np.int64(_PIECES), return_inverse=True)[1].astype(np.int32)
 
 
 @inlined
-def _dot(first: Floats, second: Floats) -> float:
+def _dot(first: Floats, second: Floats) -> np.float32:
     total = np.float32(0)
     for lane in range(LANES):
         total += first[lane] * second[lane]
@@ -91,7 +91,7 @@ def _turn(
         for layer in range(charges.shape[1]):
             blend(pull, layer > 0, totals[parts[node], layer], -charges[node, layer])
         for entry in range(links.starts[node], links.ends[node]):
-            soon = links.others[min(np.intp(entry) + 24, len(links.others) - 1)]
+            soon = links.others[min(int(entry) + 24, len(links.others) - 1)]
             prefetch(ahead, LANES * np.intp(soon))
             if weight_at(links, entry) > -np.inf:
                 blend(pull, 1, ahead[links.others[entry]], weight_at(links, entry))
@@ -107,7 +107,7 @@ def _find_nearest(
     first: int, last: int, _thread: int, vectors: Floats, prototypes: Floats, nearest: Ints
 ) -> None:
     for node in range(first, last):
-        best, nearest[node] = -np.inf, 0
+        best, nearest[node] = np.float32(-np.inf), 0
         for prototype in range(len(prototypes)):
             likeness = _dot(vectors[node], prototypes[prototype])
             if likeness > best:

@@ -17,7 +17,6 @@ from nmf_kernel.start.groups import (
     VOLUME,
     Groups,
     copies,
-    links_matrix,
     merged,
     renumbered,
     singletons,
@@ -74,7 +73,7 @@ class Search:
         volumes, sizes, squares = part_sums(base)[:, [VOLUME, SIZE, SQUARES]].T
         binary = (sizes * squares <= (1 + EVEN_DEGREES) * volumes**2) & (not graph.weighted)
         dispersion[binary], conflicted = 1, np.zeros(len(binary), np.bool_)
-        self._parts, self._units, self._guarded = parts, None, constraints is not None
+        self._parts, self._units, self.guarded = parts, None, constraints is not None
         if constraints is not None:
             from nmf_kernel.start.constrained import contracted
 
@@ -132,19 +131,6 @@ class Search:
     def singletons(self) -> Level:
         """Return the level at which each group is a community."""
         return Level(np.arange(self.base.n, dtype=np.int32), self.base)
-
-    def pieces(self) -> Level:
-        """Return the level that the relaxation gives. Groups that might conflict stay alone."""
-        from nmf_kernel.start.relaxation import relaxed_pieces
-
-        base, volumes = self.base, self.base.sums[:, [VOLUME]]
-        charges = volumes * self._unit_prices[base.parts, None]
-        self._progress.step("starting")
-        labels = relaxed_pieces(base.links, base.parts, volumes, charges, self.rng, self.workers)
-        if self._guarded:
-            bound = (base.sums[:, ANCHORS] > 0) | (links_matrix(base).sum(axis=1) < 0)
-            labels[bound] = labels.max() + 1 + np.arange(np.count_nonzero(bound))
-        return self.level(labels)
 
     def level(self, labels: Ints) -> Level:
         """Return the level of `labels`, renumbered without gaps."""
@@ -224,5 +210,5 @@ class Search:
         # Merges by description length are the costliest sweeps, and the next level goes on anyway.
         brief = resolution is None and groups is communities and not self.thorough
         how["sweeps"] = _BRIEF_SWEEPS if brief else _MAX_SWEEPS
-        how["guarded"] = self._guarded
+        how["guarded"] = self.guarded
         return move_groups(groups, labels, communities.sums, terms, self.rng, self.workers, **how)

@@ -1,0 +1,89 @@
+"""Partitions for a graph whose communities are too faint to be assembled from small clusters."""
+
+import numpy as np
+
+from nmf_kernel.arrays import Bools, Floats, Index, Ints, divide, sums_by
+from nmf_kernel.runtime.compiled import compiled
+from nmf_kernel.runtime.links import weight_at
+from nmf_kernel.runtime.workers import MAX_CALL_WORK
+from nmf_kernel.start.gains import PRICE
+from nmf_kernel.start.groups import ANCHORS, INSIDE, VOLUME, Groups, links_matrix
+from nmf_kernel.start.relaxation import relaxed_pieces
+from nmf_kernel.start.search import Level, Search
+
+#: Pieces that merge at this resolution leave some dozens of communities apart.
+_FINE = 3
+#: Sweeps of sampling come in stretches, between which the densities are estimated anew.
+_STRETCHES, _SWEEPS = 3, 7
+_NOISE = 2**14
+
+
+def faint_levels(search: Search) -> tuple[Level, Level]:
+    """Return the relaxation's pieces, which merge into a few communities, and a level of dozens."""
+    base, bound = search.base, _bound(search)
+    volumes = base.sums[:, [VOLUME]]
+    charges = volumes * search.terms(base, 1)[base.parts, PRICE, None]
+    labels = relaxed_pieces(base.links, base.parts, volumes, charges, search.rng, search.workers)
+    labels[bound] = labels.max() + 1 + np.arange(np.count_nonzero(bound))
+    pieces = search.level(labels)
+    return pieces, _sampled(search.refine(search.coarsen(pieces, _FINE), _FINE), search)
+
+
+def _sampled(level: Level, search: Search) -> Level:
+    """Return `level` after nodes have drawn their communities by likelihood, and then settled.
+
+    A node that always takes the likeliest stays with any few neighbours who share its mistake.
+    """
+    base, rng, volumes = search.base, search.rng, search.wholes[:, VOLUME]
+    free, noise = np.flatnonzero(~_bound(search)), rng.gumbel(size=_NOISE)
+    calls = np.array_split(free, 1 + base.entries // MAX_CALL_WORK)
+    for _ in range(_STRETCHES):
+        sums, parts, labels = level.groups.sums, level.groups.parts, level.labels.copy()
+        # The shares of the weight that lie inside communities, and would by chance.
+        inside = divide(2 * sums_by(parts, sums[:, INSIDE]), volumes).clip(1e-6, 1 - 1e-6)
+        chance = divide(sums_by(parts, sums[:, VOLUME] ** 2), volumes**2).clip(1e-6, 1 - 1e-6)
+        inner, outer = inside / chance, (1 - inside) / (1 - chance)
+        contrasts = np.log(np.maximum(inner / outer, 1.01))
+        resolutions = outer * np.expm1(contrasts) / contrasts
+        terms = np.column_stack([divide(resolutions, volumes), search.dispersion / contrasts])
+        tallies = sums[:, VOLUME].copy(), np.zeros(len(sums))
+        for groups in calls * _SWEEPS:
+            _draw(groups, base, labels, *tallies, terms, noise, rng.integers(_NOISE))
+        level = search.level(labels)
+    return search.refine(level, resolutions)
+
+
+def _bound(search: Search) -> Bools:
+    """Return which of the base's groups may not join just any community."""
+    base = search.base
+    if not search.guarded:
+        return np.zeros(base.n, np.bool_)
+    return (base.sums[:, ANCHORS] > 0) | (links_matrix(base).sum(axis=1) < 0)
+
+
+@compiled
+def _draw(
+    order: Ints,
+    groups: Groups,
+    labels: Ints,
+    volumes: Floats,
+    weight_to: Floats,
+    terms: Floats,
+    noise: Floats,
+    drawn: Index,
+) -> None:
+    """Move groups to the neighbouring community whose linear gain, with Gumbel noise, is best."""
+    links = groups.links
+    for group in order:
+        volume, (price, heat) = groups.sums[group, VOLUME], terms[groups.parts[group]]
+        volumes[labels[group]] -= volume
+        for entry in range(links.starts[group], links.ends[group]):
+            weight_to[labels[links.others[entry]]] += weight_at(links, entry)
+        best = -np.inf
+        for entry in range(links.starts[group], links.ends[group]):
+            label = labels[links.others[entry]]
+            weight, weight_to[label], drawn = weight_to[label], 0, (drawn + 1) % _NOISE
+            gain = weight - price * volume * volumes[label] + heat * noise[drawn]
+            if weight and gain > best:
+                best, labels[group] = gain, label
+        volumes[labels[group]] += volume
