@@ -158,6 +158,18 @@ def planted(run: Run) -> None:
     run.judge("F1", table["default"].item(), 0.94)
 
 
+def faint(run: Run) -> None:
+    """Large communities near the limit of detection, at mean degree 16."""
+    rows = {}
+    for k, size, mu in (2, 15_000, 0.55), (4, 7_500, 0.6), (10, 3_000, 0.65), (50, 600, 0.7):
+        size //= 10 if run.quick else 1
+        settings = {"mean_degree": 16, "mu": mu, "sizes": (size, size)}
+        rows[f"{k} of {size:,}, mu {mu}"] = _generated(datasets.planted, k * size, **settings)
+    columns = {"default": ours(), "k given": ours(k_given=True)}
+    columns |= run.peers(("Leiden", "Infomap", "spectral"))
+    run.table("Large, faint communities (spectral is given k): AMI", rows, columns, Network.ami)
+
+
 def lfr(run: Run) -> None:
     """LFR graphs from little noise to much."""
     rows = {
@@ -231,6 +243,7 @@ SECTIONS: dict[str, Callable[[Run], str | None]] = {
     "real-k": partial(_real_partitions, k_given=True, peers=K_PEERS, target=0.66),
     "ablation": ablation,
     "planted": planted,
+    "faint": faint,
     "lfr": lfr,
     "planted-covers": planted_covers,
     "shapes": shapes,

@@ -1,7 +1,8 @@
 """The start for a signed graph: the partition with the shortest description of both signs.
 
 Candidates come from the signed model with one entry a row, climbed by moving nodes and merging
-groups at resolutions that halve, and from the positive edges alone, in case the others mislead.
+groups at resolutions that halve; from its relaxation; and from the positive edges alone, in case
+the others mislead.
 """
 
 import math

@@ -1,0 +1,87 @@
+"""Large, faint communities, which the start finds through its relaxation."""
+
+from functools import cache
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import sparse
+
+from nmf_kernel import fit
+from nmf_kernel.generators import planted_partition, signed_groups
+from nmf_kernel.metrics import ami
+from nmf_kernel.runtime.compiled import LANES, blend, compiled
+
+
+@cache
+def blocks(groups, size, inside, outside):
+    """Equal groups, whose nodes have these mean numbers of neighbours."""
+    chances = inside / size, outside / (size * (groups - 1))
+    G = nx.planted_partition_graph(groups, size, *chances, seed=0)
+    return nx.to_scipy_sparse_array(G), np.arange(len(G)) // size
+
+
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize(
+    ("shape", "least"), [((4, 2000, 8.5, 7.5), 0.55), ((40, 300, 5.3, 10.7), 0.7)]
+)
+def test_faint_groups_are_found(shape, least, given):
+    A, labels = blocks(*shape)
+    assert ami(fit(A, shape[0] if given else None, seed=0).labels, labels) > least
+
+
+def test_two_groups_too_faint_to_describe_are_found_when_k_is_given():
+    A, labels = blocks(2, 4000, 7.35, 2.65)
+    assert ami(fit(A, 2, seed=0).labels, labels) > 0.4
+
+
+def test_a_large_random_graph_stays_whole():
+    A = nx.to_scipy_sparse_array(nx.gnm_random_graph(5000, 30_000, seed=0))
+    assert fit(A, seed=0).k == 1
+
+
+@pytest.mark.parametrize(("inside", "count"), [(9.5, 4), (4, 1)])
+def test_a_faint_region_beside_clear_communities_is_not_left_as_dust(inside, count):
+    clear, _ = planted_partition(6000, mean_degree=16, mu=0.2, sizes=(50, 50), seed=0)
+    faint, labels = blocks(4, 3500, inside, 16 - inside)
+    ends = np.random.default_rng(0).integers([6000, 14_000], size=(20_000, 2)).T
+    across = sparse.csr_array((np.ones(20_000), tuple(ends)), shape=(6000, 14_000)).sign()
+    found = fit(sparse.block_array([[clear, across], [across.T, faint]]), seed=0).labels[6000:]
+    assert np.count_nonzero(np.bincount(found) > 500) == count
+    assert np.sort(np.bincount(found))[-count:].sum() > 0.98 * len(found)
+    assert count == 1 or ami(found, labels) > 0.75
+
+
+@pytest.mark.parametrize("k", [None, 4])
+def test_constraints_hold_among_faint_groups(k):
+    A, labels = blocks(4, 2000, 8.5, 7.5)
+    known = {node: labels[node] for node in range(0, 8000, 400)}
+    apart = [(node, node + 2000) for node in range(1, 6000, 50)]
+    found = fit(A, k, known=known, cannot_link=apart, seed=0).labels
+    assert ami(found[list(known)], list(known.values())) == pytest.approx(1)
+    assert all(found[u] != found[v] for u, v in apart)
+    assert ami(found, labels) > 0.55
+
+
+def test_threads_do_not_change_faint_groups():
+    A, _ = blocks(4, 2000, 8.5, 7.5)
+    assert np.array_equal(*(fit(A, seed=0, n_jobs=threads).labels for threads in (1, 2)))
+
+
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize(("camps", "p_in", "noise"), [(2, 0, 0), (3, 0.1, 0), (2, 0.3, 0.1)])
+def test_camps_are_found_in_a_sparse_graph_of_mostly_enemies(camps, p_in, noise, given):
+    A, labels = signed_groups(camps, 4000, degree=8, p_in=p_in, p_plus=noise, p_minus=noise, seed=0)
+    assert ami(fit(A, camps if given else None, seed=0).labels, labels) > 0.85
+
+
+@compiled
+def blend_rows(rows):
+    blend(rows[1], 2, rows[2], -0.5)
+
+
+def test_blend_mixes_one_row_into_another():
+    rows = np.arange(3 * LANES, dtype=np.float32).reshape(3, LANES)
+    expected = np.array([rows[0], 2 * rows[1] - rows[2] / 2, rows[2]])
+    blend_rows(rows)
+    assert np.array_equal(rows, expected)
