@@ -6,10 +6,10 @@
 """
 
 from dataclasses import replace
-from functools import partial
 from operator import itemgetter
 
 import numpy as np
+from scipy.special import entr
 
 from nmf_kernel.arrays import Floats, Ints, divide, entry_rows, refilled, strongest
 from nmf_kernel.attributes.embedding import MAX_RANK, Embedded
@@ -61,7 +61,11 @@ def attributed_start(model: JointModel, rng: np.random.Generator) -> Start:
         if (problem.k or starts[0].k / 4) <= MAX_RANK and not clear:
             starts += [_clustered(model, steps, rng) for steps in _SMOOTHING_STEPS]
         candidates = [_tried(model, start, rng) for start in starts]
-        return Start.from_labels(min(candidates, key=partial(joint_length, model)))
+        lengths = np.array([joint_length(model, labels) for labels in candidates])
+        if problem.k and lengths.min() > 0:
+            # One community and crumbs would win, so naming the labels is charged by half.
+            lengths -= [graph.n * entr(np.bincount(x + 1) / graph.n).sum() / 2 for x in candidates]
+        return Start.from_labels(candidates[lengths.argmin()])
 
 
 def _tried(model: JointModel, start: Start, rng: np.random.Generator) -> Ints:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Floats, Ints
-from nmf_kernel.start.groups import INSIDE, SIZE, VOLUME, links_matrix, with_links
+from nmf_kernel.arrays import Bools, Floats, Ints, divide
+from nmf_kernel.start.groups import INSIDE, SIZE, SQUARES, VOLUME, links_matrix, with_links
 from nmf_kernel.start.search import Level, Search
 
 #: Each attempt's first resolution, as a multiple of the default.
@@ -18,8 +18,10 @@ _DOUBTFUL_SHARE = 0.05
 DOUBTFUL_SIZE = 100
 #: Doubts about a smaller share of a part's volume are let pass.
 _LEAST_DOUBT = 0.05
-#: Dust is groups this small that keep less than this share of their edges, if it holds this much.
-_DUST_SIZE, _DUST_COHESION, _LEAST_DUST = 4, 1 / 3, 0.1
+#: Dust is groups this small that keep less than this share of their edges.
+_DUST_SIZE, _DUST_COHESION = 32, 0.55
+#: It takes this many of them, with this share of a part's volume.
+_FEWEST_DUST, _LEAST_DUST = 50, 0.1
 #: A part whose description saves fewer nats a node than this may hide larger communities.
 _CLEAR_SAVING = 1.5
 #: The resolution falls by this factor from one rung to the next.
@@ -93,11 +95,10 @@ def _doubtful(first: Level, found: Level, search: Search) -> Bools:
     largest = np.zeros(found.groups.n)
     np.maximum.at(largest, found.labels, first.groups.sums[:, SIZE].take(first.labels))
     doubtful = largest <= _DOUBTFUL_SHARE * sums[:, SIZE]
-    large = search.wholes[:, SIZE] >= DOUBTFUL_SIZE
-    doubtful |= ((search.lengths(found) >= 0) & large)[parts]
+    doubtful |= ((search.lengths(found) >= 0) & (search.wholes[:, SIZE] >= DOUBTFUL_SIZE))[parts]
     dust = (sums[:, SIZE] <= _DUST_SIZE) & (2 * sums[:, INSIDE] < _DUST_COHESION * sums[:, VOLUME])
     dusty = np.bincount(parts, sums[:, VOLUME] * dust) > _LEAST_DUST * search.wholes[:, VOLUME]
-    doubtful |= dust & (dusty & large)[parts]
+    doubtful |= dust & (dusty & (np.bincount(parts, dust) >= _FEWEST_DUST))[parts]
     in_doubt = np.bincount(parts, sums[:, VOLUME] * doubtful)
     enough = in_doubt > _LEAST_DOUBT * search.wholes[:, VOLUME]
     return (doubtful & enough[parts]).take(found.labels)
@@ -129,12 +130,16 @@ def _mixed(level: Level, rival: Level, search: Search) -> Ints:
 
 
 def _among(chosen: Bools, search: Search) -> Search:
-    """Return the search within some of the base's groups."""
+    """Return the search within some of the base's groups, as a graph of their own."""
     base, members = search.base, np.flatnonzero(chosen)
     if len(members) == base.n:
         return search
-    base = with_links(base, links_matrix(base)[members][:, members])
-    return search.within(base._replace(sums=base.sums[members], parts=base.parts[members]))
+    links, sums = links_matrix(base)[members][:, members], base.sums[members]
+    # Edges that leave would count against every partition, and most against the coarse ones.
+    volumes = links.maximum(0).sum(axis=1) + 2 * sums[:, INSIDE]
+    sums[:, SQUARES] *= divide(volumes, sums[:, VOLUME]) ** 2
+    sums[:, VOLUME] = volumes
+    return search.within(with_links(base, links)._replace(sums=sums, parts=base.parts[members]))
 
 
 def _best_rungs(search: Search) -> tuple[Ints, Floats]:
@@ -142,14 +147,12 @@ def _best_rungs(search: Search) -> tuple[Ints, Floats]:
     rungs = ladder(search)
     level, _ = next(rungs)
     labels, shortest = level.names(), search.lengths(level)
-    going = np.ones(len(shortest), np.bool_)
+    lengths, going = shortest, np.ones(len(shortest), np.bool_)
     while going.any():
         level, resolutions = next(rungs)
-        lengths = search.lengths(level)
-        better = lengths < shortest
-        np.copyto(labels, level.names(), where=better[search.base.parts])
+        before, lengths = lengths, search.lengths(level)
+        np.copyto(labels, level.names(), where=(lengths < shortest)[search.base.parts])
         # A few large communities may take several rounds at the last resolution to emerge.
-        going &= (resolutions > 1) | (lengths < shortest - 0.02 * np.abs(shortest))
-        going &= better | (shortest >= 0)
+        going &= (resolutions > 1) | (lengths < before - 0.02 * np.abs(before))
         shortest = np.minimum(shortest, lengths)
     return labels, shortest

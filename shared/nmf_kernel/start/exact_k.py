@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Floats, Ints
+from nmf_kernel.arrays import Bools, Floats, Ints, divide, sums_by
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem
 from nmf_kernel.runtime.compiled import compiled
@@ -26,10 +26,10 @@ _MOST_FAINT = 64
 _LIGHT = 0.1
 
 
-def solid_count(labels: Ints, graph: Graph, k: int) -> int:
-    """Return the number of communities, without those that are scraps beside `k` equal ones."""
-    volumes = np.bincount(labels + 1, graph.degrees)[1:]
-    return int(np.count_nonzero(volumes > _SCRAP * graph.degrees.sum() / k))
+def solid_shares(labels: Ints, graph: Graph, k: int) -> Floats:
+    """Return the communities' shares of the volume, without the scraps beside `k` equal ones."""
+    shares = divide(sums_by(labels + 1, graph.degrees)[1:], graph.degrees.sum())
+    return shares[shares > _SCRAP / k]
 
 
 def partition_into(found: Ints, problem: Problem, rng: np.random.Generator) -> Ints:
@@ -42,7 +42,7 @@ def partition_into(found: Ints, problem: Problem, rng: np.random.Generator) -> I
     if not graph.adjacency.nnz:
         return np.arange(graph.n)
     search = Search(problem, problem.parts, rng, attempts=MAX_ATTEMPTS)
-    attempts, enough = search.attempts, solid_count(found, graph, k) >= k
+    attempts, enough = search.attempts, len(solid_shares(found, graph, k)) >= k
     # A clique has no dispersion, but no endless evidence either.
     search.dispersion[:] = search.dispersion.max()
     level = search.of_nodes(found) if enough else search.singletons()

@@ -38,9 +38,11 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
         labels = rescaled(labels, problem.resolution, Search(counts, problem.parts, rng))
     labels = _without_gaps(labels, graph)
     if k is not None and k != labels.max() + 1:
-        from nmf_kernel.start.exact_k import partition_into, solid_count
+        from nmf_kernel.start.exact_k import partition_into, solid_shares
 
-        if solid_count(labels, graph, k) >= k:
+        solid = solid_shares(labels, graph, k)
+        # Scraps that hold most of the graph have to be merged, and not cut.
+        if len(solid) >= k or solid.sum() < 1 / 2:
             labels = _without_gaps(partition_into(labels, counts, rng), graph)
         else:
             # Communities are cut each as a graph of its own, whose background is not the whole's.
