@@ -1,4 +1,4 @@
-"""Large, faint communities, which the start finds through its relaxation."""
+"""Communities that small clusters do not lead to: faint ones, and those hidden by weights."""
 
 from functools import cache
 
@@ -73,6 +73,63 @@ def test_threads_do_not_change_faint_groups():
 def test_camps_are_found_in_a_sparse_graph_of_mostly_enemies(camps, p_in, noise, given):
     A, labels = signed_groups(camps, 4000, degree=8, p_in=p_in, p_plus=noise, p_minus=noise, seed=0)
     assert ami(fit(A, camps if given else None, seed=0).labels, labels) > 0.85
+
+
+def reweighted(A, draw):
+    """The same edges, with weights drawn from their ends."""
+    upper = sparse.triu(A).tocoo().astype(float)
+    upper.data[:] = draw(np.random.default_rng(0), upper.row, upper.col)
+    return upper + upper.T
+
+
+def lognormal(rng, tails, _):
+    return rng.lognormal(size=len(tails))
+
+
+@pytest.mark.parametrize("k", [None, 4])
+def test_skewed_weights_do_not_break_large_groups_into_small_ones(k):
+    A, labels = blocks(4, 5000, 9, 3)
+    assert ami(fit(reweighted(A, lognormal), k, seed=0).labels, labels) > 0.85
+
+
+@pytest.mark.parametrize("n", [2000, 20_000])
+def test_a_random_graph_with_skewed_weights_stays_whole(n):
+    A = nx.to_scipy_sparse_array(nx.gnm_random_graph(n, 6 * n, seed=0))
+    assert fit(reweighted(A, lognormal), seed=0).k == 1
+
+
+@pytest.mark.parametrize("k", [None, 4])
+def test_groups_that_lie_only_in_the_weights_of_a_sparse_graph_are_found(k):
+    A, labels = blocks(4, 500, 4, 12)
+    A = reweighted(A, lambda _, tails, heads: np.where(labels[tails] == labels[heads], 10, 1))
+    found = fit(A, k, seed=0)
+    assert ami(found.labels, labels) > 0.85
+    assert sum(map(len, found.cover())) < 1.01 * len(labels)
+
+
+def test_heavy_edges_that_fall_at_random_do_not_hide_groups():
+    A, labels = blocks(30, 100, 6, 6)
+    A = reweighted(A, lambda rng, tails, _: np.where(rng.random(len(tails)) < 0.2, 10, 1))
+    assert ami(fit(A, seed=0).labels, labels) > 0.9
+
+
+@pytest.mark.parametrize("k", [None, 4])
+def test_fields_are_found_among_the_cliques_of_coauthors(k):
+    rng, n, papers = np.random.default_rng(0), 16_000, 12_000
+    authors = 4 * rng.integers(n // 4, size=(papers, 5)) + rng.integers(4, size=(papers, 1))
+    authors = np.where(rng.random(authors.shape) < 0.05, rng.integers(n, size=(papers, 5)), authors)
+    wrote = sparse.csr_array(
+        (np.ones(authors.size), (authors.ravel(), np.arange(papers).repeat(5)))
+    )
+    active = np.unique(authors)
+    assert ami(fit(wrote @ wrote.T, k, seed=0).labels[active], active % 4) > 0.9
+
+
+def test_weak_features_do_not_erase_faint_groups():
+    A, labels = blocks(4, 2500, 4.7, 3.3)
+    rng = np.random.default_rng(0)
+    features = 0.15 * rng.normal(size=(4, 8))[labels] + rng.normal(size=(len(labels), 8))
+    assert ami(fit(A, 4, features=features, seed=0).labels, labels) > 0.25
 
 
 @compiled

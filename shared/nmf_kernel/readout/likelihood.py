@@ -12,6 +12,8 @@ from nmf_kernel.solvers.rows.affinity import affinities
 from nmf_kernel.solvers.rows.factor import start_rows, to_csr
 from nmf_kernel.solvers.rows.poisson_rows import Counts, PoissonRows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH
+from nmf_kernel.start.counts import tempered
+from nmf_kernel.start.readings import best_reading
 
 _MAX_SWEEPS = 12
 #: The background and the scale are refitted before this many sweeps, while overlap still changes.
@@ -41,7 +43,8 @@ def likelihood_cover(
     shares.columns[~held] = -1
     shares.values[:] = held / np.maximum(held @ np.ones(WIDTH), 1)[:, None]
     free = np.zeros(graph.n, np.bool_)
-    counts, rng = Counts(graph), np.random.default_rng(0)
+    counts = Counts(best_reading(graph, tempered(graph), labels, workers), graph.components)
+    rng = np.random.default_rng(0)
     prices = affinities(counts.graph, counts.dispersion, labels)
     fitted = PoissonRows(counts, shares, k, free, workers, rng, prices)
     orderings = np.log(np.arange(1, WIDTH + 1)).cumsum()

@@ -13,18 +13,19 @@ _LEAST_DISPERSION = 1e-6
 _SAMPLED_NODES = 8_000
 #: Longer rows are too few and too heavy to sample.
 _HUB_ENTRIES = 200
+_SAMPLED_WEIGHTS = 20_000
 
 
-def tempered(graph: Graph) -> Graph:
-    """Return `graph` with each weight w as log2(1 + w), which leaves the median weight at 1.
+def tempered(graph: Graph, knee: float = 1) -> Graph:
+    """Return `graph` with each weight w as log(1 + w / knee), scaled to leave the median at 1.
 
     A weight a thousand times the median is not a thousand independent observations.
     """
     if not graph.weighted:
         return graph
     adjacency = graph.adjacency
-    counts = np.log1p(adjacency.data * _component_scales(graph))
-    counts /= np.log(2)
+    counts = np.log1p(adjacency.data * (_component_scales(graph) / knee))
+    counts /= np.log1p(1 / knee)
     return Graph(graph.nodes, refilled(adjacency, counts))
 
 
@@ -41,6 +42,18 @@ def _component_scales(graph: Graph) -> Floats | float:
     logs = np.bincount(components, np.log(graph.adjacency.data), len(entries))
     means = logs / np.maximum(entries, 1)
     return np.exp(means[entries.argmax()] - means).take(components)
+
+
+def chance_saving(graph: Graph) -> float:
+    """Return the nats a node that small groups may save just by following the heaviest edges.
+
+    The dispersion allows for the variance of weights, but not for such a choice among them. The
+    bound is an empirical one, from random graphs.
+    """
+    if not graph.weighted:
+        return 0.0
+    some = graph.adjacency.data[:: 1 + graph.adjacency.nnz // _SAMPLED_WEIGHTS]
+    return float(min(2 * np.var(some / some.mean()), 1) * np.log(graph.n) / 8)
 
 
 def dispersions(graph: Graph, parts: Ints) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Ints, divide
 from nmf_kernel.start.groups import INSIDE, SIZE, SQUARES, VOLUME, links_matrix, with_links
+from nmf_kernel.start.levels import loose
 from nmf_kernel.start.search import Level, Search
 
 #: Each attempt's first resolution, as a multiple of the default.
@@ -18,12 +19,10 @@ _DOUBTFUL_SHARE = 0.05
 DOUBTFUL_SIZE = 100
 #: Doubts about a smaller share of a part's volume are let pass.
 _LEAST_DOUBT = 0.05
-#: Dust is groups this small that keep less than this share of their edges.
-_DUST_SIZE, _DUST_COHESION = 32, 0.55
-#: It takes this many of them, with this share of a part's volume.
-_FEWEST_DUST, _LEAST_DUST = 50, 0.1
+#: Dust is loose groups this small, if there are this many, with this share of a part's volume.
+_DUST_SIZE, _FEWEST_DUST, _LEAST_DUST = 32, 50, 0.1
 #: A part whose description saves fewer nats a node than this may hide larger communities.
-_CLEAR_SAVING = 1.5
+CLEAR_SAVING = 1.5
 #: The resolution falls by this factor from one rung to the next.
 _LADDER_STEP = 2.5
 
@@ -39,7 +38,7 @@ def descend(search: Search) -> Level:
     names, lengths = _best_rungs(region)
     found = _shorter(found, doubtful, names, search)
     sizes = region.wholes[:, SIZE]
-    faint = (lengths > -_CLEAR_SAVING * sizes) & (sizes >= DOUBTFUL_SIZE) & (region.attempts == 0)
+    faint = (lengths > -CLEAR_SAVING * sizes) & (sizes >= DOUBTFUL_SIZE) & (region.attempts == 0)
     if not faint.any():
         return found
     doubtful[doubtful] = faint[region.base.parts]
@@ -96,7 +95,7 @@ def _doubtful(first: Level, found: Level, search: Search) -> Bools:
     np.maximum.at(largest, found.labels, first.groups.sums[:, SIZE].take(first.labels))
     doubtful = largest <= _DOUBTFUL_SHARE * sums[:, SIZE]
     doubtful |= ((search.lengths(found) >= 0) & (search.wholes[:, SIZE] >= DOUBTFUL_SIZE))[parts]
-    dust = (sums[:, SIZE] <= _DUST_SIZE) & (2 * sums[:, INSIDE] < _DUST_COHESION * sums[:, VOLUME])
+    dust = (sums[:, SIZE] <= _DUST_SIZE) & loose(found.groups)
     dusty = np.bincount(parts, sums[:, VOLUME] * dust) > _LEAST_DUST * search.wholes[:, VOLUME]
     doubtful |= dust & (dusty & (np.bincount(parts, dust) >= _FEWEST_DUST))[parts]
     in_doubt = np.bincount(parts, sums[:, VOLUME] * doubtful)

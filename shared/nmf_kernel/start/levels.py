@@ -21,6 +21,8 @@ from nmf_kernel.start.groups import (
     singletons,
 )
 
+_COHESIVE, _SLIGHT = 0.55, 1 / 30
+
 
 def part_sums(groups: Groups) -> Floats:
     """Return the sums of each part, in the columns of `Groups.sums`."""
@@ -45,9 +47,26 @@ def description_lengths(
 
 def partition_length(graph: Graph, labels: Ints, workers: Workers) -> float:
     """Return the description length of `graph` by `labels`, in which -1 is one more community."""
-    counts, parts = tempered(graph), np.zeros(graph.n, np.int32)
+    return counted_length(tempered(graph), labels, workers)
+
+
+def counted_length(counts: Graph, labels: Ints, workers: Workers, handicap: float = 0) -> float:
+    """Return `partition_length` for counts, and `handicap` for each node of a slight community."""
+    parts = np.zeros(counts.n, np.int32)
     groups = merged(singletons(counts, parts), *renumbered(labels + 1), workers)
-    return description_lengths(groups, part_sums(groups), dispersions(counts, parts)).sum()
+    wholes = part_sums(groups)
+    length = description_lengths(groups, wholes, dispersions(counts, parts)).sum()
+    return length + handicap * groups.sums[slight(groups, wholes), SIZE].sum()
+
+
+def loose(groups: Groups) -> Bools:
+    """Return which groups send out about half of their weight, or more."""
+    return 2 * groups.sums[:, INSIDE] < _COHESIVE * groups.sums[:, VOLUME]
+
+
+def slight(groups: Groups, wholes: Floats) -> Bools:
+    """Return which groups are a very small share of their part."""
+    return groups.sums[:, SIZE] < _SLIGHT * wholes[groups.parts, SIZE]
 
 
 def densities(sums: Floats) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from nmf_kernel.start.continuum import regions, tiled_parts
 from nmf_kernel.start.counts import tempered
 from nmf_kernel.start.descent import descend
 from nmf_kernel.start.groups import INSIDE, SIZE, VOLUME, renumbered
+from nmf_kernel.start.readings import other_readings, shortest_reading
 from nmf_kernel.start.search import MAX_ATTEMPTS, Level, Search
 from nmf_kernel.start.subdivision import inside, subdivided
 
@@ -29,9 +30,8 @@ _CLEAR_DEGREE = 8
 
 def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
     """Return a start from the limit of the Poisson model in which each row has one entry."""
-    counts = replace(problem, graph=tempered(problem.graph.positive))
+    counts, labels = _under_best_reading(problem, rng)
     graph, k = counts.graph, problem.k
-    labels = without_loners(_shortest(counts, problem.parts, rng), counts)
     if problem.resolution != 1:
         from nmf_kernel.start.resolution import rescaled
 
@@ -53,6 +53,20 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
             labels = _without_gaps(partition_into(labels, apart, rng), apart.graph)
             labels = spread_labels(graph, labels)
     return Start.from_labels(labels)
+
+
+def _under_best_reading(problem: Problem, rng: np.random.Generator) -> tuple[Problem, Ints]:
+    """Return `problem` with its weights as counts, and the labels that describe those best."""
+
+    def searched(graph: Graph) -> tuple[Graph, Ints]:
+        counts = replace(problem, graph=graph)
+        return graph, without_loners(_shortest(counts, problem.parts, rng), counts)
+
+    graph, workers = problem.graph.positive, problem.workers
+    usual = searched(tempered(graph))
+    readings = [usual, *map(searched, other_readings(graph, *usual, workers))]
+    counts, labels = readings[shortest_reading(readings, workers)]
+    return replace(problem, graph=counts), labels
 
 
 def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator, volume: float = 0) -> Ints:

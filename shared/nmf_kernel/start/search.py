@@ -7,7 +7,7 @@ import numpy as np
 
 from nmf_kernel.arrays import Floats, Ints
 from nmf_kernel.problem import Problem
-from nmf_kernel.start.counts import dispersions
+from nmf_kernel.start.counts import chance_saving, dispersions
 from nmf_kernel.start.gains import DENSITY, OVERHEAD, PRECISION, PRICE, RATE, SLOPE
 from nmf_kernel.start.groups import (
     ANCHORS,
@@ -21,7 +21,7 @@ from nmf_kernel.start.groups import (
     renumbered,
     singletons,
 )
-from nmf_kernel.start.levels import description_lengths, part_sums
+from nmf_kernel.start.levels import description_lengths, loose, part_sums, slight
 from nmf_kernel.start.moves import move_groups
 
 #: Small graphs are searched several times over, until this many links have been.
@@ -90,6 +90,7 @@ class Search:
         self.thorough = base.entries <= _THOROUGH_ENTRIES
         #: The share of groups that may still be moving when a step ends.
         self.slack = min(self.base.entries * 2e-8, 0.03)
+        self._handicap = chance_saving(graph)
         self._faint = 0.0 if self.thorough else faint
 
     def of_nodes(self, labels: Ints) -> Level:
@@ -139,7 +140,12 @@ class Search:
 
     def lengths(self, level: Level) -> Floats:
         """Return each part's description length, less that of a single community."""
-        return description_lengths(level.groups, self.wholes, self.dispersion, self._binary)
+        groups = level.groups
+        lengths = description_lengths(groups, self.wholes, self.dispersion, self._binary)
+        if self._handicap:
+            doubted = groups.sums[:, SIZE] * (slight(groups, self.wholes) & loose(groups))
+            lengths += self._handicap * np.bincount(groups.parts, doubted, len(lengths))
+        return lengths
 
     def backgrounds(self, level: Level) -> Floats:
         """Return each part's density between communities, as a resolution."""

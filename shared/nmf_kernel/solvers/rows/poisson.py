@@ -24,6 +24,8 @@ from nmf_kernel.solvers.rows.planted import Layer
 from nmf_kernel.solvers.rows.poisson_rows import FIRST_BACKGROUND, Counts, PoissonRows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH
 from nmf_kernel.solvers.stopping import Trace
+from nmf_kernel.start.counts import tempered
+from nmf_kernel.start.readings import best_reading
 
 _SPARSITY = 0.15
 #: To get closer than this, each sweep has to visit every row.
@@ -41,26 +43,27 @@ class PoissonModel:
 
     def __init__(self, problem: Problem, sparsity: float | None) -> None:
         self.problem, self.sparsity = problem, sparsity
-        self.counts = Counts(problem.graph)
+        self._usual = tempered(problem.graph)
 
     @property
     def matrix(self) -> sparse.csr_array:
         """The weights as counts."""
-        return self.counts.graph.adjacency
+        return self._usual.adjacency
 
     def solve(self, start: Start, rng: np.random.Generator) -> Solution:
         """Sweep over the rows whose neighbourhood changed, and refit eps and n_c in between."""
-        counts, graph = self.counts, self.counts.graph
+        graph, workers = self._usual, self.problem.workers
+        if start.informed:
+            graph = best_reading(self.problem.graph, graph, start.labels, workers)
+        counts = Counts(graph, self.problem.graph.components)
         pinned = np.zeros(graph.n, np.bool_) if start.pinned is None else start.pinned >= 0
         shares = start_rows(start, WIDTH)
-        prices, workers = self._prices(start), self.problem.workers
-        fitted = PoissonRows(
-            counts, shares, start.k, pinned, workers, rng, prices, self._background(start)
-        )
+        prices, background = self._prices(counts, start), self._background(counts, start)
+        fitted = PoissonRows(counts, shares, start.k, pinned, workers, rng, prices, background)
         # The last per cent of the objective moves few labels, which only a small graph can afford.
         tol = min(max(self.matrix.nnz / 7e7, _FINE_TOL), 3e-2)
         trace = Trace(self.problem, max_iter=100, tol=tol)
-        going = trace.record(self._objective(fitted))
+        going = trace.record(_objective(fitted))
         if not start.informed:
             _explore(fitted)
         while going:
@@ -69,7 +72,7 @@ class PoissonModel:
             fitted.refit_background()
             fitted.sweep()
             fitted.tally()
-            value = self._objective(fitted)
+            value = _objective(fitted)
             going = trace.record(value, max(abs(value), _LEAST_SCALE))
         H = to_csr(fitted.rows, start.k)
         H.data *= graph.degrees[entry_rows(H)]
@@ -79,26 +82,27 @@ class PoissonModel:
         factors = {"H": H} | {name: x.take(counts.components) for name, x in by_component.items()}
         return Solution(factors, strengths, trace.objective, trace.stop_reason)
 
-    def _prices(self, start: Start) -> Floats:
+    def _prices(self, counts: Counts, start: Start) -> Floats:
         """Return s for each component. By default it discounts the ties of whole communities."""
-        prices = np.full(len(self.counts.volumes), _SPARSITY)
+        prices = np.full(len(counts.volumes), _SPARSITY)
         if self.sparsity is not None:
             prices[:] = self.sparsity
         elif start.informed:
-            prices += affinities(self.counts.graph, self.counts.dispersion, start.labels)
+            prices += affinities(counts.graph, counts.dispersion, start.labels)
         return prices
 
-    def _background(self, start: Start) -> float:
+    def _background(self, counts: Counts, start: Start) -> float:
         """Return the first eps. EM soon finds it, unless the weights are all much the same."""
-        if not start.informed or self.counts.dispersion > _EVEN_DISPERSION:
+        if not start.informed or counts.dispersion > _EVEN_DISPERSION:
             return FIRST_BACKGROUND
-        outer = Layer(self.counts.graph, self.problem.workers).densities(start.labels).outer
+        outer = Layer(counts.graph, self.problem.workers).densities(start.labels).outer
         return outer if outer < 1 else FIRST_BACKGROUND
 
-    def _objective(self, fitted: PoissonRows) -> float:
-        loss, state = fitted.loss() + fitted.surcharge, fitted.state
-        naming = (fitted.memberships * state.log_memberships).sum()
-        return loss / self.counts.dispersion + naming - (fitted.sizes * state.log_sizes).sum()
+
+def _objective(fitted: PoissonRows) -> float:
+    loss, state = fitted.loss() + fitted.surcharge, fitted.state
+    naming = (fitted.memberships * state.log_memberships).sum()
+    return loss / fitted.counts.dispersion + naming - (fitted.sizes * state.log_sizes).sum()
 
 
 def _explore(fitted: PoissonRows) -> None:

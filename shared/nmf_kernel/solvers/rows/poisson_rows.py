@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nmf_kernel.arrays import Bools, Floats
+from nmf_kernel.arrays import Bools, Floats, Ints
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.links import Links
 from nmf_kernel.runtime.rounds import Rounds
@@ -10,7 +10,7 @@ from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.solvers.rows.factor import Rows, empty_rows
 from nmf_kernel.solvers.rows.poisson_state import WIDTH, State, commit, measure, tally
 from nmf_kernel.solvers.rows.poisson_steps import make_scratch, visit
-from nmf_kernel.start.counts import overall_dispersion, tempered
+from nmf_kernel.start.counts import overall_dispersion
 from nmf_kernel.start.groups import by_part
 
 #: A sweep over fewer entries than this is quicker on one thread than in rounds.
@@ -21,11 +21,10 @@ _TINY = 1e-200
 
 
 class Counts:
-    """A graph's weights as counts, and their sums by component, which the likelihood needs."""
+    """A graph whose weights are counts, and their sums by component, which the likelihood needs."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.components = graph.components
-        self.graph = graph = tempered(graph)
+    def __init__(self, graph: Graph, components: Ints) -> None:
+        self.graph, self.components = graph, components
         self.dispersion = overall_dispersion(graph)
         degrees = graph.degrees
         volumes, squares = by_part(np.column_stack([degrees, degrees**2]), self.components).T
