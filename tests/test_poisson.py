@@ -120,3 +120,10 @@ def test_much_overlap_between_two_communities_is_no_tie(method, least):
     upper = np.triu(rng.random((1000, 1000)) < 1.001 - 0.7 ** (members @ members.T), 1)
     cover = nmf_kernel.fit(upper + upper.T, 20, method=method, seed=0).cover()
     assert metrics.overlapping_nmi(cover, [set(np.flatnonzero(c)) for c in members.T]) > least
+
+
+def test_weights_over_a_hundred_orders_of_magnitude_leave_the_objective_finite():
+    for seed in range(50, 65):
+        upper = np.triu(nx.to_numpy_array(nx.gnm_random_graph(200, 150, seed=seed)))
+        upper[upper > 0] = np.random.default_rng(seed).lognormal(0, 40, 150)
+        assert np.isfinite(nmf_kernel.fit(upper + upper.T, resolution=2, seed=0).objective).all()

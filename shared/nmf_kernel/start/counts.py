@@ -7,6 +7,8 @@ from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.compiled import compiled
 from nmf_kernel.runtime.links import Links, weight_at
 
+#: Smaller counts would vanish from the running sums of their communities.
+_LEAST_COUNT = 1e-9
 #: A complete graph has no dispersion at all; its rounding errors must not pass for evidence.
 _LEAST_DISPERSION = 1e-6
 #: In a larger part d'Ad is a small correction, and is estimated from about this many rows.
@@ -26,7 +28,7 @@ def tempered(graph: Graph, knee: float = 1) -> Graph:
     adjacency = graph.adjacency
     counts = np.log1p(adjacency.data * (_component_scales(graph) / knee))
     counts /= np.log1p(1 / knee)
-    return Graph(graph.nodes, refilled(adjacency, counts))
+    return Graph(graph.nodes, refilled(adjacency, np.maximum(counts, _LEAST_COUNT, out=counts)))
 
 
 def _component_scales(graph: Graph) -> Floats | float:
