@@ -159,12 +159,16 @@ def planted(run: Run) -> None:
 
 
 def faint(run: Run) -> None:
-    """Large communities near the limit of detection, at mean degree 16."""
+    """Large communities near the limit of detection, or hidden by weights or small cliques."""
     rows = {}
     for k, size, mu in (2, 15_000, 0.55), (4, 7_500, 0.6), (10, 3_000, 0.65), (50, 600, 0.7):
         size //= 10 if run.quick else 1
         settings = {"mean_degree": 16, "mu": mu, "sizes": (size, size)}
         rows[f"{k} of {size:,}, mu {mu}"] = _generated(datasets.planted, k * size, **settings)
+    n = 2_000 if run.quick else 20_000
+    rows["4, mu 0.4, random weights"] = _generated(datasets.weighted, n, 0.4, 1, 1.5)
+    rows["4, in the weights alone"] = _generated(datasets.weighted, n, 1, 10, 0.3)
+    rows["4 fields of co-authors"] = _generated(datasets.coauthors, n)
     columns = {"default": ours(), "k given": ours(k_given=True)}
     columns |= run.peers(("Leiden", "Infomap", "spectral"))
     run.table("Large, faint communities (spectral is given k): AMI", rows, columns, Network.ami)

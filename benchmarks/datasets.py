@@ -167,6 +167,25 @@ def chain(*, seed: int = 0) -> Network:
     return _drawn("chain", chances, truth, seed)
 
 
+def coauthors(n: int, *, seed: int = 0) -> Network:
+    """Return n authors in four fields, linked by n papers of five. One in twenty is a guest."""
+    rng = np.random.default_rng(seed)
+    authors = 4 * rng.integers(n // 4, size=(n, 5)) + rng.integers(4, size=(n, 1))
+    authors = np.where(rng.random((n, 5)) < 0.05, rng.integers(n, size=(n, 5)), authors)
+    tails, heads = (authors[:, places].ravel() for places in np.triu_indices(5, 1))
+    empty = Network("", sparse.csr_array((n, n)), _groups(np.arange(n) % 4))
+    return _with_edges(f"co-authors {n:,}", empty, tails, heads)
+
+
+def weighted(n: int, mu: float, boost: float, spread: float, *, seed: int = 0) -> Network:
+    """Return four planted groups, with log-normal weights that are `boost` times heavier inside."""
+    base = planted(n, mean_degree=16, mu=mu, sizes=(n // 4, n // 4), seed=seed)
+    upper = sparse.triu(base.adjacency, format="coo")
+    inside = base.labels[upper.row] == base.labels[upper.col]
+    upper.data = np.random.default_rng(seed).lognormal(np.log(boost) * inside, spread)
+    return Network(f"weighted {n:,}", sparse.csr_array(upper + upper.T), base.truth)
+
+
 def digits() -> Network:
     """Return scikit-learn's 1,797 handwritten digits, each linked to the ten most like it."""
     from sklearn.datasets import load_digits
