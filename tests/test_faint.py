@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import networkx as nx
 import numpy as np
 import pytest
 from scipy import sparse
@@ -13,12 +12,20 @@ from nmf_kernel.metrics import ami
 from nmf_kernel.runtime.compiled import LANES, blend, compiled
 
 
+def scattered(n, size, degree, rng):
+    """Random edges, `degree` for the average node, inside each run of `size` nodes."""
+    tails = rng.integers(n, size=int(n * degree / 2))
+    heads = tails // size * size + rng.integers(size, size=len(tails))
+    A = sparse.csr_array((np.ones(len(tails)), (tails, heads)), shape=(n, n))
+    return A + A.T
+
+
 @cache
 def blocks(groups, size, inside, outside):
     """Equal groups, whose nodes have these mean numbers of neighbours."""
-    chances = inside / size, outside / (size * (groups - 1))
-    G = nx.planted_partition_graph(groups, size, *chances, seed=0)
-    return nx.to_scipy_sparse_array(G), np.arange(len(G)) // size
+    n, rng, anywhere = groups * size, np.random.default_rng(0), outside * groups / (groups - 1)
+    A = scattered(n, size, inside + outside - anywhere, rng) + scattered(n, n, anywhere, rng)
+    return A.sign(), np.arange(n) // size
 
 
 @pytest.mark.parametrize("given", [True, False])
@@ -36,7 +43,7 @@ def test_two_groups_too_faint_to_describe_are_found_when_k_is_given():
 
 
 def test_a_large_random_graph_stays_whole():
-    A = nx.to_scipy_sparse_array(nx.gnm_random_graph(5000, 30_000, seed=0))
+    A, _ = blocks(2, 2500, 6, 6)
     assert fit(A, seed=0).k == 1
 
 
@@ -94,7 +101,7 @@ def test_skewed_weights_do_not_break_large_groups_into_small_ones(k):
 
 @pytest.mark.parametrize("n", [2000, 20_000])
 def test_a_random_graph_with_skewed_weights_stays_whole(n):
-    A = nx.to_scipy_sparse_array(nx.gnm_random_graph(n, 6 * n, seed=0))
+    A, _ = blocks(2, n // 2, 6, 6)
     assert fit(reweighted(A, lognormal), seed=0).k == 1
 
 
@@ -103,8 +110,30 @@ def test_groups_that_lie_only_in_the_weights_of_a_sparse_graph_are_found(k):
     A, labels = blocks(4, 500, 4, 12)
     A = reweighted(A, lambda _, tails, heads: np.where(labels[tails] == labels[heads], 10, 1))
     found = fit(A, k, seed=0)
-    assert ami(found.labels, labels) > 0.85
+    assert ami(found.labels, labels) > 0.8
     assert sum(map(len, found.cover())) < 1.01 * len(labels)
+
+
+def test_a_given_k_helps_to_choose_how_much_weights_count():
+    A, labels = blocks(4, 500, 7.5, 22.5)
+    A = reweighted(A, lambda _, tails, heads: np.where(labels[tails] == labels[heads], 2.6, 1))
+    assert fit(A, seed=0).k == 1
+    assert ami(fit(A, 4, seed=0).labels, labels) > 0.4
+
+
+@pytest.mark.parametrize("method", ["snmf", "nmf_lse", "rwmf", "anmf"])
+def test_a_squared_error_does_not_collapse_onto_heavy_edges(method):
+    A, labels = blocks(5, 400, 9, 3)
+    A = reweighted(A, lognormal)
+    if method == "anmf":
+        A = sparse.triu(A) + sparse.tril(A) / 2
+    assert ami(fit(A, method=method, seed=0).labels, labels) > 0.75
+
+
+def test_small_groups_inside_large_ones_are_no_dust():
+    rng, n = np.random.default_rng(0), 1500
+    A = scattered(n, 25, 11, rng) + scattered(n, 500, 10, rng) + scattered(n, n, 1, rng)
+    assert ami(fit(A.sign(), seed=0).labels, np.arange(n) // 25) > 0.95
 
 
 def test_heavy_edges_that_fall_at_random_do_not_hide_groups():

@@ -14,6 +14,7 @@ from nmf_kernel.readout.partition import by_size, file_components, spread_labels
 from nmf_kernel.runtime.many import run_many
 from nmf_kernel.runtime.progress import Progress
 from nmf_kernel.runtime.workers import Workers
+from nmf_kernel.solvers.damping import DampedOnCollapse, may_collapse
 from nmf_kernel.start.choice import make_start
 from nmf_kernel.start.cores import with_cores_pinned
 
@@ -36,6 +37,8 @@ def best_run(
     seeds: list[np.random.SeedSequence],
 ) -> Run:
     """Make one run for each seed, through joblib, and return the best."""
+    if init == "multilevel" and may_collapse(method, problem):
+        build = partial(DampedOnCollapse, build)
     if len(seeds) == 1:
         return _run_once(method, build(problem), problem, init, seeds[0])
 

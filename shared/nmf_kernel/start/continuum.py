@@ -10,16 +10,14 @@ from nmf_kernel.arrays import Bools, Floats, Ints, divide, sums_by
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.start.groups import INSIDE, VOLUME
 from nmf_kernel.start.search import EVEN_DEGREES, Search
-from nmf_kernel.start.triangles import Triangles, sample_triangles
+from nmf_kernel.start.triangles import LEAST_CONTINUITY, Triangles, sample_triangles
 
 #: Edges are sampled until their ends have about this many neighbours, in all and in each part.
 _SAMPLED_ENTRIES, _PART_ENTRIES = 40_000, 6_000
 _FEWEST_SAMPLED = 50
 #: If degrees vary, at most this share of the nodes has under half of the mean.
 _FEW = 0.01
-#: An edge between patches is in this share of the triangles that an edge inside is in.
-_LEAST_CONTINUITY = 1 / 3
-#: Its busier end has about the same degree, whereas a node in two communities has more.
+#: The busier end of an edge between patches has the usual degree; an overlapping node has more.
 _MOST_LIFT = 1.1
 #: That is not asked from this continuity on, nor if most edges cross borders: hubs then do too.
 _SEAMLESS = 0.8
@@ -45,7 +43,7 @@ def tiled_parts(graph: Graph, labels: Ints, parts: Ints, rng: np.random.Generato
         return divide(sums_by(owners, edges.common * side, len(rates)), counts)
 
     inside = means(edges.inner)
-    tiled = (inside > 1) & (means(~edges.inner) > _LEAST_CONTINUITY * inside)
+    tiled = (inside > 1) & (means(~edges.inner) > LEAST_CONTINUITY * inside)
     tiled[owners] &= edges.excesses(owners)[owners] > _LEAST_PART_EXCESS
     return tiled & (tiled.any() and _continuous(graph, labels, edges.at(tiled[owners])))
 

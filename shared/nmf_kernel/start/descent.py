@@ -5,24 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from nmf_kernel.arrays import Bools, Floats, Ints, divide
+from nmf_kernel.start.doubts import CLEAR_SAVING, DOUBTFUL_SIZE, in_doubt
 from nmf_kernel.start.groups import INSIDE, SIZE, SQUARES, VOLUME, links_matrix, with_links
-from nmf_kernel.start.levels import loose
 from nmf_kernel.start.search import Level, Search
 
 #: Each attempt's first resolution, as a multiple of the default.
 _VARIETY = np.array([1, 2, 0.7, 1.4])
 #: A small graph merges and moves by turns at most this often.
 _MAX_STEPS = 8
-#: A community is in doubt if its largest cluster is at most this share of it.
-_DOUBTFUL_SHARE = 0.05
-#: So is a part of this many nodes in which nothing was found.
-DOUBTFUL_SIZE = 100
-#: Doubts about a smaller share of a part's volume are let pass.
-_LEAST_DOUBT = 0.05
-#: Dust is loose groups this small, if there are this many, with this share of a part's volume.
-_DUST_SIZE, _FEWEST_DUST, _LEAST_DUST = 32, 50, 0.1
-#: A part whose description saves fewer nats a node than this may hide larger communities.
-CLEAR_SAVING = 1.5
 #: The resolution falls by this factor from one rung to the next.
 _LADDER_STEP = 2.5
 
@@ -31,7 +21,7 @@ def descend(search: Search) -> Level:
     """Return the level with the shortest description that was found."""
     first = clusters(search)
     found = polished(search, first)
-    doubtful = _doubtful(first, found, search)
+    doubtful = in_doubt(first, found, search)
     if not doubtful.any():
         return found
     region = _among(doubtful, search)
@@ -81,26 +71,6 @@ def polished(search: Search, level: Level) -> Level:
             break
         level = search.refine(coarser)
     return level
-
-
-def _doubtful(first: Level, found: Level, search: Search) -> Bools:
-    """Return which of the base's groups are in communities that grew from very small clusters.
-
-    In a large sparse community the first clusters are mere twigs. Merging them by description
-    length is then a runaway, in which the first group to grow swallows its neighbours. Or no
-    merge pays, and the twigs stay as dust.
-    """
-    sums, parts = found.groups.sums, found.groups.parts
-    largest = np.zeros(found.groups.n)
-    np.maximum.at(largest, found.labels, first.groups.sums[:, SIZE].take(first.labels))
-    doubtful = largest <= _DOUBTFUL_SHARE * sums[:, SIZE]
-    doubtful |= ((search.lengths(found) >= 0) & (search.wholes[:, SIZE] >= DOUBTFUL_SIZE))[parts]
-    dust = (sums[:, SIZE] <= _DUST_SIZE) & loose(found.groups)
-    dusty = np.bincount(parts, sums[:, VOLUME] * dust) > _LEAST_DUST * search.wholes[:, VOLUME]
-    doubtful |= dust & (dusty & (np.bincount(parts, dust) >= _FEWEST_DUST))[parts]
-    in_doubt = np.bincount(parts, sums[:, VOLUME] * doubtful)
-    enough = in_doubt > _LEAST_DOUBT * search.wholes[:, VOLUME]
-    return (doubtful & enough[parts]).take(found.labels)
 
 
 def _shorter(found: Level, doubtful: Bools, names: Ints, search: Search) -> Level:

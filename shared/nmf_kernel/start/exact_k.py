@@ -9,7 +9,8 @@ from nmf_kernel.arrays import Bools, Floats, Ints, divide, sums_by
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.problem import Problem
 from nmf_kernel.runtime.compiled import compiled
-from nmf_kernel.start.descent import DOUBTFUL_SIZE, ladder
+from nmf_kernel.start.descent import ladder
+from nmf_kernel.start.doubts import DOUBTFUL_SIZE
 from nmf_kernel.start.gains import OVERHEAD, worth
 from nmf_kernel.start.groups import ANCHORS, SIZE, VOLUME, Groups, merged, renumbered
 from nmf_kernel.start.search import MAX_ATTEMPTS, Level, Search

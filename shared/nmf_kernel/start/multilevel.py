@@ -30,8 +30,23 @@ _CLEAR_DEGREE = 8
 
 def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
     """Return a start from the limit of the Poisson model in which each row has one entry."""
-    counts, labels = _under_best_reading(problem, rng)
-    graph, k = counts.graph, problem.k
+
+    def searched(graph: Graph) -> tuple[Graph, Ints]:
+        counts = replace(problem, graph=graph)
+        return graph, without_loners(_shortest(counts, problem.parts, rng), counts)
+
+    graph, workers = problem.graph.positive, problem.workers
+    usual = searched(tempered(graph))
+    readings = [usual, *map(searched, other_readings(graph, *usual, workers))]
+    if problem.k is None:
+        readings = [readings[shortest_reading(readings, workers)]]
+    readings = [(each, _as_asked(labels, each, problem, rng)) for each, labels in readings]
+    return Start.from_labels(readings[shortest_reading(readings, workers)][1])
+
+
+def _as_asked(labels: Ints, graph: Graph, problem: Problem, rng: np.random.Generator) -> Ints:
+    """Return `labels`, found on a `graph` of counts, at the problem's resolution or k."""
+    counts, k = replace(problem, graph=graph), problem.k
     if problem.resolution != 1:
         from nmf_kernel.start.resolution import rescaled
 
@@ -52,21 +67,7 @@ def multilevel_start(problem: Problem, rng: np.random.Generator) -> Start:
                 labels = _without_gaps(_shortest(apart, apart.parts, rng), apart.graph)
             labels = _without_gaps(partition_into(labels, apart, rng), apart.graph)
             labels = spread_labels(graph, labels)
-    return Start.from_labels(labels)
-
-
-def _under_best_reading(problem: Problem, rng: np.random.Generator) -> tuple[Problem, Ints]:
-    """Return `problem` with its weights as counts, and the labels that describe those best."""
-
-    def searched(graph: Graph) -> tuple[Graph, Ints]:
-        counts = replace(problem, graph=graph)
-        return graph, without_loners(_shortest(counts, problem.parts, rng), counts)
-
-    graph, workers = problem.graph.positive, problem.workers
-    usual = searched(tempered(graph))
-    readings = [usual, *map(searched, other_readings(graph, *usual, workers))]
-    counts, labels = readings[shortest_reading(readings, workers)]
-    return replace(problem, graph=counts), labels
+    return labels
 
 
 def _shortest(problem: Problem, parts: Ints, rng: np.random.Generator, volume: float = 0) -> Ints:

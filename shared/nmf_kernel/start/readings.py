@@ -10,7 +10,7 @@ from nmf_kernel.arrays import Ints, entry_rows, sums_by
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.runtime.workers import Workers
 from nmf_kernel.start.counts import chance_saving, tempered
-from nmf_kernel.start.descent import CLEAR_SAVING, DOUBTFUL_SIZE
+from nmf_kernel.start.doubts import CLEAR_SAVING, DOUBTFUL_SIZE
 from nmf_kernel.start.levels import counted_length
 
 #: Weights then count nearly in full, or hardly at all.

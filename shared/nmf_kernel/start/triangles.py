@@ -8,6 +8,9 @@ from scipy import sparse
 from nmf_kernel.arrays import Bools, Floats, Ints, divide, entry_rows, refilled, sums_by
 from nmf_kernel.graph.checked import Graph
 
+#: A border is soft if an edge across it is in this share of the triangles that one inside is in.
+LEAST_CONTINUITY = 1 / 3
+
 
 class Triangles(NamedTuple):
     """Some edges, each with its ends and their common neighbours.
