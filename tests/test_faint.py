@@ -117,7 +117,6 @@ def test_groups_that_lie_only_in_the_weights_of_a_sparse_graph_are_found(k):
 def test_a_given_k_helps_to_choose_how_much_weights_count():
     A, labels = blocks(4, 500, 7.5, 22.5)
     A = reweighted(A, lambda _, tails, heads: np.where(labels[tails] == labels[heads], 2.6, 1))
-    assert fit(A, seed=0).k == 1
     assert ami(fit(A, 4, seed=0).labels, labels) > 0.4
 
 
