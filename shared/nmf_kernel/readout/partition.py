@@ -65,7 +65,6 @@ def with_columns(
     `parts` names a part for each node and for each new column, which is emptied outside its part.
     """
     n, k = solution.strengths.shape
-    picker = one_hot(columns, k)
 
     def picked(matrix: Matrix, by_node: bool) -> Matrix:
         if isinstance(matrix, np.ndarray):
@@ -76,6 +75,7 @@ def with_columns(
     factors = dict(solution.factors)
     for letter, factor in factors.items():
         if letter.startswith("S") and factor.shape == (k, k):
+            picker = one_hot(columns, k)
             factors[letter] = picker @ (picker @ factor.T).T
         elif factor.shape[1:] == (k,) and letter[0] in "HWB":
             factors[letter] = picked(factor, letter[0] in "HW" and factor.shape[0] == n)

@@ -16,7 +16,7 @@ Each component has its own eps, s, 2m and N, and the background joins no two of 
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Floats, entry_rows
+from nmf_kernel.arrays import Floats, entry_rows, refilled
 from nmf_kernel.problem import Problem, Solution, Start
 from nmf_kernel.solvers.rows.affinity import affinities
 from nmf_kernel.solvers.rows.factor import start_rows, to_csr
@@ -76,8 +76,7 @@ class PoissonModel:
             going = trace.record(value, max(abs(value), _LEAST_SCALE))
         H = to_csr(fitted.rows, start.k)
         H.data *= graph.degrees[entry_rows(H)]
-        strengths = H.copy()
-        strengths.data *= fitted.state.totals[H.indices]
+        strengths = refilled(H, H.data * fitted.state.totals[H.indices])
         by_component = {"eps": fitted.state.rates * counts.volumes, "s": prices}
         factors = {"H": H} | {name: x.take(counts.components) for name, x in by_component.items()}
         return Solution(factors, strengths, trace.objective, trace.stop_reason)
