@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts, reciprocal, refilled
+from nmf_kernel.arrays import Csr, Floats, Ints, aligned_zeros, csr_parts, reciprocal, refilled
 from nmf_kernel.graph.checked import Graph
 from nmf_kernel.method import choice, parameter
 from nmf_kernel.problem import Problem
@@ -103,7 +103,7 @@ def on_edges(graph: Graph, hops: int, omega: float, workers: Workers) -> sparse.
     for radius in range(2, hops + 1):
         balls, counts = widened(adjacency, balls, workers)
         wider = np.maximum(size_of[counts], ball)
-        sizes = np.column_stack([ball, shell, wider, wider - ball])
+        sizes = np.stack([ball, shell, wider, wider - ball], 1, aligned_zeros((n, 4), np.float64))
         first = float(omega) if radius == 2 else 0.0
         weights = first, float(omega ** (radius * (radius - 1))), float(omega ** (radius * radius))
         work = adjacency.nnz * (1 + words / 16)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from nmf_kernel.arrays import Csr, Floats, Ints, csr_parts
+from nmf_kernel.arrays import Csr, Floats, Ints, aligned_zeros, csr_parts
 from nmf_kernel.problem import Start
 from nmf_kernel.runtime.compiled import compiled
 
@@ -22,7 +22,7 @@ class Rows(NamedTuple):
 
 def empty_rows(n: int, width: int) -> Rows:
     """Return `n` rows without entries."""
-    return Rows(np.full((n, width), -1, np.int32), np.zeros((n, width)))
+    return Rows(np.full((n, width), -1, np.int32), aligned_zeros((n, width), np.float64))
 
 
 def start_rows(start: Start, width: int) -> Rows:
